@@ -5,18 +5,31 @@
 #include <linux/futex.h>
 
 static struct wait_queue buckets[64];
+static uint64_t last_ticket;
 
 static struct wait_queue *bucket_of(const uint32_t *address)
 {
     return &buckets[(uint64_t)address * 0x9e3779b97f4a7c15 >> 58];
 }
 
+static struct thread *longest_waiting(const uint32_t *address)
+{
+    struct thread *longest = NULL;
+    RING_FOREACH (link, &bucket_of(address)->threads) {
+        struct thread *thread = CONTAINER_OF(link, struct thread, queue_link);
+        if (thread->futex == address && (!longest || thread->futex_ticket < longest->futex_ticket))
+            longest = thread;
+    }
+    return longest;
+}
+
 static long wake(const uint32_t *address, uint32_t most)
 {
+    const struct thread *only = most > 1 ? NULL : longest_waiting(address);
     uint32_t woken = 0;
     RING_FOREACH (link, &bucket_of(address)->threads) {
         struct thread *thread = CONTAINER_OF(link, struct thread, queue_link);
-        if (thread->futex != address)
+        if (thread->futex != address || (only && thread != only))
             continue;
         thread_wake(thread, 0);
         if (++woken >= most)
@@ -44,8 +57,17 @@ static long wait(const uint32_t *address, int operation, uint32_t expected,
     }
     if (*address != expected)
         return -EAGAIN;
-    thread_current->futex = address;
+    struct thread *thread = thread_current;
+    thread->futex = address;
+    if (!thread->futex_ticket)
+        thread->futex_ticket = ++last_ticket;
     int result = wait_until(bucket_of(address), deadline);
+    /*
+     * Those who wait for Python's GIL time out and wait again, in step with the tick. Were they to lose their
+     * place each time, two threads could pass it between them for ever.
+     */
+    if (result != -ETIMEDOUT)
+        thread->futex_ticket = 0;
     return result == -EINTR && !timeout ? -ERESTART : result;
 }
 

@@ -30,6 +30,7 @@ struct thread {
     bool interruptible;
     int wait_result;
     const uint32_t *futex;
+    uint64_t futex_ticket; /* its place among those who wait there, or 0 */
 
     uint64_t blocked_signals;
     uint64_t pending_signals;

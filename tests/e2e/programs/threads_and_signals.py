@@ -30,8 +30,10 @@ def a_spinning_thread_is_pre_empted():
         while not flag:
             pass
 
-    spinners = [started(spin) for _ in range(3)]
-    time.sleep(0.01)
+    spinners = []
+    for _ in range(5):  # Whatever their number, each thread has its turn with the GIL.
+        spinners.append(started(spin))
+        time.sleep(0.01)
     flag.append(True)
     print([thread.join() for thread in spinners])
 
