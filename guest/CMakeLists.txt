@@ -9,6 +9,7 @@ install(DIRECTORY image DESTINATION lib/mayfly/builder PATTERN __pycache__ EXCLU
 install(DIRECTORY runtime/_mayfly DESTINATION lib/mayfly/builder/runtime PATTERN __pycache__ EXCLUDE)
 install(FILES ${default_image} DESTINATION lib/mayfly)
 
+add_subdirectory(runtime/python)
 add_subdirectory(runtime/javascript)
 if(TARGET mayfly-javascript)
   set(javascript_program mayfly-javascript)
@@ -19,8 +20,9 @@ file(GLOB_RECURSE image_sources CONFIGURE_DEPENDS image/*.py image/*.txt runtime
 add_custom_command(
   OUTPUT ${default_image}
   COMMAND ${MAYFLY_PYTHON} -E -s -B ${CMAKE_CURRENT_SOURCE_DIR}/image/launch.py --output ${default_image}
-          --cache ${CMAKE_CURRENT_BINARY_DIR}/image-cache ${javascript_arguments}
-  DEPENDS ${image_sources} ${javascript_program}
+          --cache ${CMAKE_CURRENT_BINARY_DIR}/image-cache --library $<TARGET_FILE:mayfly-python>
+          ${javascript_arguments}
+  DEPENDS ${image_sources} mayfly-python ${javascript_program}
   COMMENT "Building the default guest image"
   USES_TERMINAL VERBATIM)
 add_custom_target(image DEPENDS ${default_image})

@@ -20,6 +20,7 @@ import base
 def _build(work: Path, options: argparse.Namespace) -> None:
     stage = base.staged(work, options.requirements)
     runtime.stage_python(stage)
+    runtime.stage_library(stage, options.library)
     runtime.stage_javascript(stage, options.javascript)
     installed = packages.installed(stage)
     description = manifest.describe(stage, installed, options.preload)
@@ -49,6 +50,7 @@ def main() -> None:
     )
     parser.add_argument("--output", type=Path, default=Path("mayfly-image.tar"))
     parser.add_argument("--python", help="the interpreter that is running this")
+    parser.add_argument("--library", type=Path, required=True, help="the C part of the Python runtime")
     parser.add_argument("--javascript", type=Path, help="the JavaScript runtime to include")
     parser.add_argument("--mayfly", type=Path, help="the program with which to try the image")
     parser.add_argument("--cache", type=Path, help="a directory that keeps the slow part between builds")

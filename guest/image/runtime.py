@@ -17,6 +17,10 @@ def stage_python(stage: Stage) -> None:
     stage.compile(RUNTIME)
 
 
+def stage_library(stage: Stage, library: Path) -> None:
+    stage.copy(library, f"{RUNTIME}/{library.name}")
+
+
 def stage_javascript(stage: Stage, program: Path | None) -> None:
     stage.path(JAVASCRIPT).unlink(missing_ok=True)
     if program:

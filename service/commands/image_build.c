@@ -29,12 +29,13 @@ static int run_builder(char *python, char **arguments, size_t count)
 {
     struct error error;
     char builder[PATH_MAX];
+    char library[PATH_MAX];
     char javascript[PATH_MAX];
     char program[PATH_MAX];
     if (command_find_file("builder/image/launch.py", builder, &error) &&
-        realpath("/proc/self/exe", program)) {
-        char *argv[count + 10];
-        char *start[] = {python, "-E", "-s", "-B", builder, "--mayfly", program};
+        command_find_file("mayfly-python.so", library, &error) && realpath("/proc/self/exe", program)) {
+        char *argv[count + 12];
+        char *start[] = {python, "-E", "-s", "-B", builder, "--mayfly", program, "--library", library};
         char **end = mempcpy(mempcpy(argv, start, sizeof start), arguments, count * sizeof *arguments);
         if (command_find_file("mayfly-javascript", javascript, &error)) {
             *end++ = "--javascript";

@@ -1,6 +1,8 @@
 """Plain Python behaves as it does in CPython on Linux."""
 
+import ast
 import json
+import random
 import time
 
 import pytest
@@ -47,6 +49,41 @@ def test_the_result_is_the_last_expression(mayfly, code, text):
     execution = mayfly.run(code)
     assert execution["status"] == "ok", execution["error"]
     assert (execution["result"] or {}).get("text") == text
+
+
+STATEMENTS = [
+    *(
+        "x",
+        "x == 1",
+        "x + \\\n1",
+        "(\nx\n)",
+        "[x,\nx]",
+        "dict(\né=x)",
+        "'''\nif x:'''",
+        "'a;b'",
+        "x if x else 0",
+    ),
+    *("x = 2", "x += 1", "é, y = 1, x", "y = [\nx]", "x = 3; x", "pass", "import os", "# x = 4", "", "\f"),
+    *(
+        "if x:\n    x\nelse:\n    0",
+        "def f():\n    '''\nx\n'''",
+        "try: x\nfinally: x",
+        "class C: x",
+        "define",
+    ),
+]
+
+
+def test_the_result_is_what_the_syntax_tree_says(mayfly):
+    chance = random.Random(1)
+    for _ in range(400):
+        text = "\n".join(["x = define = 1", *chance.choices(STATEMENTS, k=chance.randrange(4))])
+        tree, names = ast.parse(text), {}
+        last = tree.body.pop() if isinstance(tree.body[-1], ast.Expr) else None
+        exec(compile(tree, "", "exec"), names)
+        expected = last and repr(eval(compile(ast.Expression(last.value), "", "eval"), names))
+        code = (text + chance.choice(["", "\n"])).replace("\n", chance.choice(["\n", "\r\n", "\r"]))
+        assert (mayfly.run(code)["result"] or {}).get("text") == expected, code
 
 
 @pytest.mark.parametrize(
@@ -225,6 +262,25 @@ print("main")
     assert mayfly.output(code) == "main\nthread\natexit\ndestructor\n"
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import atexit; atexit.register(print, 'end')",
+        "import weakref; kept = {0}; weakref.finalize(kept, print, 'end')",
+        "import threading; threading.Timer(0.01, print, ['end']).start()",
+        "class Last:\n    def __del__(self): print('end')\nlast = Last()",
+        "import os; out = os.fdopen(1, 'w'); out.write('end\\n')",
+        "out = open('/dev/stdout', 'w'); out.write('end\\n')",
+        "out = open(1, 'w'); out.write('end\\n')",
+        "import io, sys; out = io.TextIOWrapper(sys.stdout.buffer); out.write('end\\n')",
+        "import sys; sys.stdout.reconfigure(write_through=False); print('end')",
+        "class Last:\n    def __del__(self): print('end')\ndef fail(last): 1 / 0\nfail(Last())",
+    ],
+)
+def test_each_thing_left_for_the_end_is_noticed_by_itself(mayfly, code):
+    assert mayfly.run(code)["stdout"] == "end\n"
+
+
 def test_a_failed_thread_prints_its_lines(mayfly):
     execution = mayfly.run("import threading\nthreading.Thread(target=lambda: 1 / 0, name='t').start()")
     assert execution["status"] == "ok"
@@ -246,6 +302,12 @@ print(random.random(), random.gauss(), numpy.random.random(), numpy.random.defau
     runs = [mayfly.output(code).split() for _ in range(20)]
     assert [len(set(column)) for column in zip(*runs, strict=True)] == [20] * 9
     assert len({mayfly.output("import random; print(random.random())") for _ in range(20)}) == 20
+
+
+def test_runs_share_no_word_of_the_generators_state(mayfly):
+    first, second = (mayfly.run("import random; random.getstate()[1][:-1]")["result"]["value"] for _ in "ab")
+    assert len({*first, *second}) > 2 * 624 - 4
+    assert 15 < sum(word.bit_count() for word in first) / 624 < 17
 
 
 def test_a_seed_still_repeats(mayfly):

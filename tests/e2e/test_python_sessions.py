@@ -74,3 +74,9 @@ def test_each_run_returns_its_own_figures(mayfly):
     code = "import matplotlib.pyplot as plt\nplt.plot([1, 2])"
     paths = [[file["path"] for file in mayfly.run(code, session_id=session)["files"]] for _ in range(2)]
     assert paths == [["/output/figure_1.png"], ["/output/figure_2.png"]]
+
+
+def test_a_file_opened_on_standard_output_is_flushed_after_each_run(mayfly):
+    session = mayfly.session()
+    assert mayfly.output("out = open(1, 'w'); out.write('a')", session_id=session) == "a"
+    assert mayfly.output("out.write('b')", session_id=session) == "b"

@@ -8,11 +8,19 @@ import io
 import sys
 import threading
 import weakref
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from . import channel
 
+# Code with one of these may leave work for the end that no probe shows: a buffer in front of a stream, or a
+# destructor.
+_STREAM_WORDS = ("fdopen", "open(1", "open(2", "/dev/std", ".fileno(", "TextIOWrapper", "BufferedWriter")
+TELLTALE_WORDS = (*_STREAM_WORDS, "__del__")
+
 _threading: Any = threading
+_finalizers = vars(weakref.finalize)["_registry"]
 _ncallbacks = atexit._ncallbacks
 _replaced_streams: list[object] = []
 
@@ -20,27 +28,29 @@ _replaced_streams: list[object] = []
 class Ending:
     """Make it just before the snapshot: it takes what exists then as needing no ending."""
 
-    def __init__(self, host: channel.Channel) -> None:
-        self._host_fd = host.fd
+    def __init__(self, host_fd: int) -> None:
+        self._open_writers = partial(fcntl.ioctl, host_fd, channel.IOCTL_OPEN_WRITERS)
         self._writers = self._open_writers()
         self._session_files: weakref.WeakSet[io.IOBase] = weakref.WeakSet()
         self._exit_functions = _ncallbacks()
-        self._finalizers = len(weakref.finalize._registry)  # type: ignore[attr-defined]
+        self._finalizers = len(_finalizers)
 
-    def _open_writers(self) -> int:
-        return fcntl.ioctl(self._host_fd, channel.IOCTL_OPEN_WRITERS)
+    def probes(self) -> list[Callable[[], object]]:
+        """While each returns what it did at first, there is nothing to end. Two flush as they look."""
+        counts = [held.__len__ for held in (_threading._active, _threading._limbo, _finalizers)]
+        streams = [partial(vars(sys).get, name) for name in ("stdout", "stderr")]
+        return [*counts, _ncallbacks, self._open_writers, *streams, sys.stdout.flush, sys.stderr.flush]
 
     def run_exit_functions(self) -> None:
         """Waits for the threads that are not daemons, then runs what `atexit` holds."""
         if len(_threading._active) > 1 or _threading._limbo:
             _threading._shutdown()
-        finalizers = len(weakref.finalize._registry)  # type: ignore[attr-defined]
-        if _ncallbacks() != self._exit_functions or finalizers != self._finalizers:
+        if _ncallbacks() != self._exit_functions or len(_finalizers) != self._finalizers:
             atexit._run_exitfuncs()
 
     def release(self, namespace: dict[str, Any], text: str) -> None:
         """Freeing a large heap takes time, so the globals go only if that could have an effect."""
-        if self._open_writers() != self._writers or "__del__" in text or "fdopen" in text:
+        if self._open_writers() != self._writers or any(map(text.__contains__, TELLTALE_WORDS)):
             _flush(_open_files())
             for name in reversed(list(namespace)):
                 if not _may_serve_destructors(name, namespace.get(name)):
@@ -49,12 +59,13 @@ class Ending:
             _close(_open_files())
         flush_output()
 
-    def flush_session(self) -> None:
+    def flush_session(self, text: str) -> None:
         """Files stay open. The heap is searched only when there is one that it has not met."""
         writers = self._open_writers() - self._writers
-        if writers > 0:
-            known = [file for file in self._session_files if not file.closed]
-            if sum(isinstance(file, io.FileIO) for file in known) != writers:
+        suspected = any(map(text.__contains__, _STREAM_WORDS))
+        if writers > 0 or suspected or self._session_files:
+            known = list(filter(_is_open_for_writing, self._session_files))
+            if suspected or sum(isinstance(file, io.FileIO) and file.seekable() for file in known) < writers:
                 known = _open_files()
                 self._session_files.update(known)
             _flush(known)
@@ -86,7 +97,7 @@ def _may_serve_destructors(name: str, value: object) -> bool:
 
 def flush_output() -> None:
     for stream in (sys.stdout, sys.stderr):
-        try:  # noqa: SIM105, since this is on the path of every run
+        try:  # noqa: SIM105, since this is on the path of most runs
             stream.flush()
         except Exception:
             pass

@@ -5,11 +5,14 @@ import itertools
 import os
 import sys
 import weakref
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from . import hooks
 
 _OUTPUT = "/output"
+_HELPERS = "matplotlib._pylab_helpers"
 _SLACK_INCHES = 0.02
 _CJK_FAMILY = "WenQuanYi Micro Hei"
 
@@ -46,13 +49,13 @@ def _show(figure: Any) -> None:
 
 
 def _open_figures() -> list[Any]:
-    helpers = sys.modules.get("matplotlib._pylab_helpers")
+    helpers = sys.modules.get(_HELPERS)
     managers = helpers.Gcf.figs if helpers else {}
     return [managers[number].canvas.figure for number in sorted(managers)]
 
 
 def _close_all() -> None:
-    sys.modules["matplotlib._pylab_helpers"].Gcf.destroy_all()
+    sys.modules[_HELPERS].Gcf.destroy_all()
 
 
 def _show_all(**_options: object) -> None:
@@ -62,8 +65,13 @@ def _show_all(**_options: object) -> None:
     _close_all()
 
 
+def probe() -> Callable[[], object]:
+    """While it returns what it did at first, there is no figure to deliver."""
+    return _open_figures if _HELPERS in sys.modules else partial(sys.modules.get, _HELPERS)
+
+
 def deliver_unsaved() -> None:
-    if "matplotlib._pylab_helpers" in sys.modules and (figures := _open_figures()):
+    if _HELPERS in sys.modules and (figures := _open_figures()):
         _close_all()
         for figure in figures:
             if figure not in _saved:

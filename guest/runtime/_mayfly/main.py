@@ -9,7 +9,7 @@ import site
 import sys
 import threading
 
-from . import calls, channel, figures, heap, network, processes, report, tools, warm
+from . import calls, figures, heap, native, network, processes, report, tools, warm
 from .ending import Ending
 from .runner import Runner
 
@@ -28,18 +28,12 @@ def _set_up() -> None:
 
 
 def serve() -> None:
-    host = channel.Channel()
+    host_fd = native.open_channel()
     packages = sys.argv[1:]
     sys.argv[:] = ["<code>"]
     _set_up()
-    warm.up(packages, host)
+    warm.up(packages, host_fd)
     calls.line()
-    runner = Runner(Ending(host))
+    native.adopt(Runner(Ending(host_fd)))
     heap.settle()
-
-    # The snapshot is taken inside the first send, which then returns in every clone.
-    outcome = b""
-    while True:
-        host.send(channel.RESULT, 0, outcome)
-        _, code_size, payload = host.receive()
-        outcome = runner.run(payload, code_size)
+    native.serve()

@@ -1,4 +1,4 @@
-"""One run: from the payload of ABI_RUN to that of ABI_RESULT."""
+"""The steps that only some runs need. guest/runtime/python/runs.c calls them."""
 
 import asyncio
 import builtins
@@ -7,43 +7,51 @@ import sys
 import time
 from inspect import CO_COROUTINE
 from types import CodeType, ModuleType
-from typing import Any
 
 from . import calls, conventions, entropy, figures, pending, policy, report, source, tools, values
-from .ending import Ending
-
-_NO_SETTINGS: dict[str, Any] = {}
+from .ending import TELLTALE_WORDS, Ending
 
 
 class Runner:
     """Holds what lasts from one run of a session to the next."""
 
+    telltale_words = TELLTALE_WORDS
+
     def __init__(self, ending: Ending) -> None:
+        self.reseed_numpy = entropy.numpy_reseeder()
         self._ending = ending
-        self._runs = 0
+        self._in_session = self._failed = False
         self._replaced_env: dict[str, str | None] = {}
         self._loop = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop.get_loop()
         main = sys.modules["__main__"] = ModuleType("__main__")
-        self._namespace = vars(main)
-        self._namespace.update(__builtins__=builtins, __file__="<code>")
+        self.namespace = vars(main)
+        self.namespace.update(__builtins__=builtins, __file__="<code>")
+        # A run that had no need to be prepared is finished only if one of these reads differently after it.
+        self.probes = (
+            *ending.probes(),
+            figures.probe(),
+            calls.unanswered.__len__,
+            pending.unobserved.__len__,
+        )
+        self.first_readings = tuple(probe() for probe in self.probes)
 
     def close(self) -> None:
         self._loop.close()
 
-    def run(self, payload: bytes, code_size: int) -> bytes:
-        settings = values.decode(payload[code_size:]) if len(payload) > code_size else _NO_SETTINGS
-        text = payload[:code_size].decode("utf-8", "replace")
-        filename = f"<code {self._runs + 1}>" if self._runs else "<code>"
-        if not self._runs or settings.get("forked"):
-            entropy.reseed()
-        self._runs += 1
+    def prepare(
+        self, text: str, filename: str, encoded_settings: bytes, parts: tuple[CodeType, ...]
+    ) -> tuple[CodeType, ...] | bytes:
+        """Returns the parts to evaluate, or else the payload of ABI_RESULT."""
+        settings = values.decode(encoded_settings) if encoded_settings else {}
+        self._in_session, self._failed = "session" in settings, False
+        if settings.get("forked"):
+            entropy.reseed_fork()
 
         try:
-            lines = source.remember(text, filename)
-            parts = source.compile_parts(lines, filename)
+            parts = parts or source.compile_parts(text, filename)
             if policies := settings.get("policies"):
-                found = policy.violations(source.parse(lines, filename), policies, self._namespace)
+                found = policy.violations(source.parse(text, filename), policies, self.namespace)
                 if found:
                     return report.denial(found)
         except Exception as error:
@@ -54,8 +62,8 @@ class Runner:
         if "env" in settings or self._replaced_env:
             self._set_env(settings.get("env") or {})
         if "tools" in settings or tools.declared:
-            tools.declare(settings.get("tools") or {}, self._namespace)
-        return self._execute(parts, text, filename, "session" in settings)
+            tools.declare(settings.get("tools") or {}, self.namespace)
+        return parts
 
     def _set_env(self, env: dict[str, str]) -> None:
         """The last run's `env` goes first."""
@@ -70,32 +78,10 @@ class Runner:
         if os.environ.get("TZ") != zone:
             time.tzset()
 
-    def _execute(self, parts: tuple[CodeType, ...], text: str, filename: str, in_session: bool) -> bytes:
-        outcome, failed = b"", False
-        try:
-            if (parts[0].co_flags | parts[-1].co_flags) & CO_COROUTINE:
-                value = self._evaluate_in_loop(parts, in_session)
-            else:
-                for part in parts:
-                    value = eval(part, self._namespace)
-            if value is not None:
-                outcome = report.result(value)
-        except SystemExit as request:
-            outcome = report.exit_request(request, filename)
-            failed = bool(outcome)
-        except BaseException as error:
-            outcome, failed = report.failure(error, filename), True
-
-        try:
-            self._finish(text, in_session)
-        except BaseException as error:
-            return outcome if failed else report.failure(error, filename)
-        return outcome
-
-    def _evaluate_in_loop(self, parts: tuple[CodeType, ...], in_session: bool) -> object:
+    def evaluate_in_loop(self, parts: tuple[CodeType, ...]) -> object:
         async def evaluate() -> object:
             for part in parts:
-                value = eval(part, self._namespace)
+                value = eval(part, self.namespace)
                 if part.co_flags & CO_COROUTINE:
                     value = await value
             return await value if isinstance(value, pending.PendingCall) else value
@@ -106,21 +92,43 @@ class Runner:
         try:
             return loop.run_until_complete(conventions.as_main(evaluate()))
         finally:
-            if not in_session and asyncio.all_tasks(loop):
+            if not self._in_session and asyncio.all_tasks(loop):
                 self._loop.close()
 
-    def _finish(self, text: str, in_session: bool) -> None:
+    def describe(self, value: object, raised: BaseException | None, filename: str) -> bytes:
+        """The payload of ABI_RESULT, for what the code gave or raised."""
+        try:
+            if raised is None:
+                return report.result(value)
+            raise raised
+        except SystemExit as request:
+            outcome = report.exit_request(request, filename)
+        except BaseException as error:
+            outcome = report.failure(error, filename)
+        finally:
+            del raised  # Its traceback now holds this frame, and the user's objects are to go with it.
+        self._failed = bool(outcome)
+        return outcome
+
+    def finish(self, outcome: bytes, text: str, filename: str) -> bytes:
+        try:
+            self._finish(text)
+        except BaseException as error:
+            return outcome if self._failed else report.failure(error, filename)
+        return outcome
+
+    def _finish(self, text: str) -> None:
         try:
             figures.deliver_unsaved()
         finally:
-            if not in_session:
+            if not self._in_session:
                 self._ending.run_exit_functions()
             if calls.unanswered:
                 calls.wait_for_all()
             failure = pending.unobserved_failure() if pending.unobserved else None
-            if in_session:
-                self._ending.flush_session()
+            if self._in_session:
+                self._ending.flush_session(text)
             else:
-                self._ending.release(self._namespace, text)
+                self._ending.release(self.namespace, text)
         if failure:
             raise failure

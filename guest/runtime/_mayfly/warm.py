@@ -1,6 +1,7 @@
 """Imports and exercises what a snapshot holds, so that runs find caches full and bytecode specialised."""
 
 import contextlib
+import ctypes
 import importlib
 import importlib.util
 import linecache
@@ -9,7 +10,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 
-from . import channel, entropy, tools
+from . import entropy, native, tools
 from .ending import Ending
 from .network import rehearsal
 from .runner import Runner
@@ -65,16 +66,17 @@ def _run_sample(name: str) -> None:
         importlib.import_module(spec.name)
 
 
-def _rehearse(host: channel.Channel) -> None:
-    runner = Runner(Ending(host))
+def _rehearse(host_fd: int) -> None:
+    runner = Runner(Ending(host_fd))
+    native.adopt(runner)
     for code, settings in _RARER_RUNS * 10 + _SMALL_RUNS * 60:
-        runner._runs = 0
-        runner.run(code + settings, len(code))
+        payload = code + settings
+        native.run(ctypes.create_string_buffer(payload), len(payload), len(code), 1)
     tools.declare({}, {})
     runner.close()
 
 
-def up(packages: list[str], host: channel.Channel) -> None:
+def up(packages: list[str], host_fd: int) -> None:
     with _silence():
         for name in _STANDARD_MODULES.split():
             with contextlib.suppress(ImportError):
@@ -86,7 +88,7 @@ def up(packages: list[str], host: channel.Channel) -> None:
         # It would otherwise ignore TMPDIR, and keep a generator that every run must reseed.
         vars(tempfile).update(tempdir=None, _name_sequence=None)
         entropy.find_generators()
-        _rehearse(host)
+        _rehearse(host_fd)
     linecache.clearcache()
     # Runs write modules into the working directory, which a finder would remember as empty.
     sys.path_importer_cache.pop(os.getcwd(), None)

@@ -8,7 +8,7 @@ if(NOT QUICKJS_INCLUDE OR NOT QUICKJS_LIBRARY)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_executable(mayfly-javascript ${sources})
+add_executable(mayfly-javascript ${sources} ../channel.c)
 target_include_directories(mayfly-javascript SYSTEM PRIVATE ${QUICKJS_INCLUDE})
 target_compile_definitions(mayfly-javascript PRIVATE _GNU_SOURCE)
 # QuickJS fixes the signatures of native functions, and few need every parameter.

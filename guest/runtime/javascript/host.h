@@ -1,8 +1,7 @@
-/* The native functions that the JavaScript runtime is built on, and its channel to the host. */
+/* The native functions that the JavaScript runtime is built on. */
 #pragma once
 
-#include "base/slice.h"
-#include "vmm/abi.h"
+#include "guest/runtime/channel.h"
 
 #include <quickjs/quickjs.h>
 
@@ -17,17 +16,6 @@ struct native_module {
 };
 
 extern const struct native_module host_module, codecs_module, files_module, icu_module;
-
-/* Opens the runtime's channel. Like the two below, it ends the process if the device fails. */
-void channel_open(void);
-
-#define CHANNEL_MAX_PARTS 3
-
-void channel_send(uint16_t type, uint32_t id, const struct slice *parts, size_t count);
-
-/* Waits up to `timeout_ms`, or for ever if that is negative. The caller frees a payload, which ends in NUL.
- */
-bool channel_receive(int timeout_ms, struct abi_frame *header, char **payload);
 
 /* Forgets random bytes that were fetched ahead, which a copy of this VM would share. */
 void host_discard_entropy(void);

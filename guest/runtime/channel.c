@@ -1,6 +1,7 @@
-#include "guest/runtime/javascript/host.h"
+#include "guest/runtime/channel.h"
 
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -9,11 +10,12 @@
 
 static int channel;
 
-void channel_open(void)
+int channel_open(void)
 {
     channel = open("/dev/mayfly", O_RDWR);
     if (channel < 0)
         err(EXIT_FAILURE, "cannot open /dev/mayfly");
+    return channel;
 }
 
 void channel_send(uint16_t type, uint32_t id, const struct slice *parts, size_t count)
@@ -30,6 +32,8 @@ static void read_whole(void *out, size_t size)
 {
     for (size_t done = 0; done < size;) {
         ssize_t count = read(channel, (char *)out + done, size - done);
+        if (count < 0 && errno == EINTR)
+            continue;
         if (count <= 0)
             err(EXIT_FAILURE, "cannot receive a message");
         done += (size_t)count;
