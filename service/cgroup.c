@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -160,4 +161,15 @@ void cgroup_limit_cpus(const struct cgroup *group, unsigned *cpus)
         if (quota > 0 && period > 0 && period < UINT64_MAX)
             *cpus = (unsigned)MIN(*cpus, howmany(quota, period));
     }
+}
+
+unsigned cgroup_count_cpus(void)
+{
+    cpu_set_t allowed;
+    unsigned cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
+    struct cgroup group;
+    cgroup_open(&group, "/proc/self", "cpu");
+    cgroup_limit_cpus(&group, &cpus);
+    cgroup_close(&group);
+    return cpus;
 }

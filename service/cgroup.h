@@ -30,3 +30,6 @@ void cgroup_limit_memory(const struct cgroup *group, struct memory_room *room);
 
 /* Lowers `cpus` to the tightest quota, rounded up. */
 void cgroup_limit_cpus(const struct cgroup *group, unsigned *cpus);
+
+/* How many CPUs this process may keep busy, by its affinity and its group's quota. */
+unsigned cgroup_count_cpus(void);

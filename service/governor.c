@@ -10,7 +10,6 @@
 #include "vmm/pool.h"
 #include "vmm/vm.h"
 
-#include <sched.h>
 #include <sys/param.h>
 
 #define UNPROVEN_NS (250 * NS_PER_MS)
@@ -250,21 +249,10 @@ void governor_forget(struct ticket *ticket)
     ticket->load = (struct ticket_load){0};
 }
 
-static unsigned count_cpus(void)
-{
-    cpu_set_t allowed;
-    unsigned cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
-    struct cgroup group;
-    cgroup_open(&group, "/proc/self", "cpu");
-    cgroup_limit_cpus(&group, &cpus);
-    cgroup_close(&group);
-    return cpus;
-}
-
 void governor_start(struct tenant_list *active)
 {
     governor.active = active;
-    governor.cpus = count_cpus();
+    governor.cpus = cgroup_count_cpus();
     memory_start(governor.cpus);
     timer_init(&governor.timer, tick, NULL);
 }

@@ -27,6 +27,8 @@ void lease_relax(struct lease *lease);
 /* Takes back a worker whose run has ended. */
 void pool_take_back(struct worker *worker, enum worker_future future);
 
+unsigned pool_cpus(void);
+
 /* The snapshot that the worker maps. */
 int pool_snapshot_of(const struct worker *worker);
 

@@ -12,12 +12,11 @@
 #include "vmm/warm_up.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define BRISK_NS (2 * NS_PER_MS)
-#define LEAVING_NS 80000
+#define LEAVING_NS 250000
 #define IDLE_NS (5 * NS_PER_SECOND)
 #define PARKED_NS (30 * NS_PER_SECOND)
 enum {
@@ -51,7 +50,7 @@ static struct source *sources;
 static size_t source_count;
 static struct worker_list parked = TAILQ_HEAD_INITIALIZER(parked);
 static struct lease_list brisk = TAILQ_HEAD_INITIALIZER(brisk);
-static unsigned brisk_count, brisk_most, cpu_count;
+static unsigned brisk_count, brisk_most;
 static struct event balance_timer, shrink_timer;
 
 static void balance(void);
@@ -105,6 +104,7 @@ static void warmed(struct worker *worker, enum worker_future future)
         return;
     }
     worker->source->coming--;
+    worker->source->failed_starts = 0;
     pool_take_back(worker, future);
 }
 
@@ -220,11 +220,15 @@ static void balance(void)
     for (size_t passed = 0; passed < source_count; turn = (turn + 1) % source_count)
         passed = grant_first(&sources[turn], now) ? 0 : passed + 1;
     bool waiting = false;
+    bool any_moment = false;
     for (struct source *source = sources; source < sources + source_count; source++) {
         provide_workers(source);
         waiting |= source->state == SOURCE_READY && source->waiting_count;
+        any_moment |= source->waiting_count && now < source->awaited_until_ns;
     }
-    if (waiting && !evtimer_pending(&balance_timer, NULL))
+    if (any_moment) /* The loop stays awake, so that the worker need not spend time on waking it. */
+        evtimer_add(&balance_timer, &(struct timeval){0});
+    else if (waiting && !evtimer_pending(&balance_timer, NULL))
         timer_start(&balance_timer, BRISK_NS / NS_PER_MS);
 }
 
@@ -330,9 +334,9 @@ bool pool_snapshot_ready(int snapshot)
     return sources[snapshot].state == SOURCE_READY;
 }
 
-bool pool_has_spare_cpu(void)
+unsigned pool_cpus(void)
 {
-    return brisk_count < cpu_count && cpu_count > 1;
+    return config.cpus;
 }
 
 void pool_take_back(struct worker *worker, enum worker_future future)
@@ -381,9 +385,7 @@ bool pool_start(const struct pool_config *wanted, struct error *error)
         TAILQ_INIT(&source->idle);
         TAILQ_INIT(&source->waiting);
     }
-    cpu_set_t cpus;
-    cpu_count = (unsigned)(sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : CPU_SETSIZE);
-    brisk_most = 3 * cpu_count;
+    brisk_most = 3 * config.cpus;
     timer_init(&balance_timer, on_balance_timer, NULL);
     timer_init(&shrink_timer, on_shrink_timer, NULL);
     timer_start(&shrink_timer, SHRINK_EVERY_MS);

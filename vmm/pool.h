@@ -16,7 +16,8 @@ struct pool_config {
     const char *worker_path; /* the mayfly-worker program */
     enum isolation isolation;
     unsigned max_vms;
-    bool lazy; /* Each snapshot but the first boots only when a run wants it. */
+    unsigned cpus; /* that the service and its workers can keep busy */
+    bool lazy;     /* Each snapshot but the first boots only when a run wants it. */
     /* Called once for each snapshot. `failure` is NULL, or says why it did not boot. */
     void (*snapshot_done)(const struct image_snapshot *snapshot, const char *failure);
 };
@@ -32,9 +33,6 @@ void pool_trim(void);
 
 /* Whether a run on this snapshot would not have to wait for it to boot. */
 bool pool_snapshot_ready(int snapshot);
-
-/* Whether the runs that have just begun leave a CPU free. */
-bool pool_has_spare_cpu(void);
 
 struct pool_stats {
     unsigned workers; /* processes, in any state */

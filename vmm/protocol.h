@@ -35,11 +35,16 @@ enum {
     WORKER_SAVE_WHOLE = 2,     /* the layer must also hold all that the restored ones did */
 };
 
+/* A run that comes this soon after the end of another is in a series, and the next is likely to do so too. */
+#define SERIES_GAP_NS 250000
+
 struct worker_start {
     uint64_t cpu_ns;
     uint64_t memory;
-    uint32_t keep;      /* in place of a rewind, wait for WORKER_SAVE */
-    uint32_t spare_cpu; /* the run may spend a second CPU to save time */
+    uint16_t keep;      /* in place of a rewind, wait for WORKER_SAVE */
+    uint16_t spare_cpu; /* the run may spend a second CPU to save time */
+    uint16_t in_series;
+    int16_t service_cpu; /* where the service was as it sent this */
 };
 
 enum worker_future {

@@ -4,6 +4,7 @@
 #include "vmm/lease.h"
 #include "vmm/state.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 enum {
@@ -26,9 +27,31 @@ struct vm {
     struct worker_report report;
 
     bool idle, held, paused, frozen, stopping;
+    bool in_series;
+    bool counted;       /* in busy_count */
     struct event timer; /* ends a run that no worker will end */
     char *failure;
 };
+
+static unsigned busy_count; /* runs that want a CPU */
+static uint64_t last_end_ns;
+
+static bool has_nothing_to_do(const struct vm *vm)
+{
+    return vm->idle && vm->report.messages_taken == vm->messages_sent;
+}
+
+static bool is_waiting(const struct vm *vm)
+{
+    return !vm->worker || vm->held || vm->paused || has_nothing_to_do(vm);
+}
+
+static void recount(struct vm *vm)
+{
+    busy_count -= vm->counted;
+    vm->counted = !is_waiting(vm);
+    busy_count += vm->counted;
+}
 
 static void end(struct vm *vm, enum vm_ending ending, const char *detail, enum worker_future future)
 {
@@ -45,6 +68,8 @@ static void end(struct vm *vm, enum vm_ending ending, const char *detail, enum w
     state_stop_waiting(&vm->waiter);
     vm->worker = NULL;
     vm->stopping = true;
+    recount(vm);
+    last_end_ns = clock_now_ns();
     if (worker && state && ending == VM_FINISHED)
         state_hold_finished(state, worker);
     else if (worker)
@@ -89,17 +114,13 @@ static void on_frame(struct worker *worker, const struct abi_frame *header, stru
     buffer_free(&vm->message);
 }
 
-static bool has_nothing_to_do(const struct vm *vm)
-{
-    return vm->idle && vm->report.messages_taken == vm->messages_sent;
-}
-
 static void on_report(struct worker *worker, enum worker_message_type type,
                       const struct worker_report *report, struct slice text)
 {
     struct vm *vm = worker->owner;
     vm->report = *report;
     vm->idle = type == WORKER_IDLE;
+    recount(vm);
     if (vm->idle) {
         lease_relax(&vm->lease);
         if (has_nothing_to_do(vm) && !vm->stopping)
@@ -131,9 +152,14 @@ static void fail_soon(struct vm *vm, const char *reason)
 static void attach(struct vm *vm, struct worker *worker)
 {
     static const struct worker_handler handler = {on_frame, on_report, on_lost};
-    struct worker_start start = {vm->request.cpu_ms * NS_PER_MS, vm->request.memory_mb * MIB,
-                                 vm->request.state != NULL, pool_has_spare_cpu()};
     vm->worker = worker;
+    recount(vm);
+    struct worker_start start = {.cpu_ns = vm->request.cpu_ms * NS_PER_MS,
+                                 .memory = vm->request.memory_mb * MIB,
+                                 .service_cpu = (int16_t)sched_getcpu(),
+                                 .keep = vm->request.state != NULL,
+                                 .spare_cpu = busy_count < pool_cpus(),
+                                 .in_series = vm->in_series};
     worker_assign(worker, &handler, vm);
     link_send(&worker->link, (struct abi_frame){.type = WORKER_START},
               (struct slice){(const char *)&start, sizeof start});
@@ -180,6 +206,7 @@ struct vm *vm_start(const struct vm_request *request, const struct vm_events *ev
                       .request = *request,
                       .events = events,
                       .owner = owner,
+                      .in_series = clock_now_ns() - last_end_ns < SERIES_GAP_NS,
                       .message = buffer_make(ABI_MESSAGE_MAX)};
     timer_init(&vm->timer, on_timer, vm);
     if (!request->state)
@@ -205,6 +232,7 @@ static void queue(struct vm *vm, struct abi_frame header, struct slice head, str
 void vm_send(struct vm *vm, const struct vm_message *message, struct slice tail)
 {
     vm->messages_sent++;
+    recount(vm);
     queue(vm, (struct abi_frame){.type = message->type, .channel = message->channel, .id = message->id},
           message->payload, tail);
 }
@@ -218,6 +246,7 @@ size_t vm_backlog(const struct vm *vm)
 void vm_hold(struct vm *vm, bool held)
 {
     vm->held = held;
+    recount(vm);
     if (vm->worker)
         link_hold(&vm->worker->link, !vm->stopping && (vm->held || vm->paused));
 }
@@ -240,8 +269,7 @@ void vm_freeze(struct vm *vm, bool frozen)
 
 struct vm_usage vm_usage(const struct vm *vm)
 {
-    bool waiting = !vm->worker || vm->held || vm->paused || has_nothing_to_do(vm);
-    return (struct vm_usage){vm->report.cpu_ns, vm->report.memory, vm->report.peak_memory, waiting};
+    return (struct vm_usage){vm->report.cpu_ns, vm->report.memory, vm->report.peak_memory, is_waiting(vm)};
 }
 
 void vm_stop(struct vm *vm)

@@ -1,6 +1,7 @@
 #include "service/commands/engine.h"
 
 #include "service/admission.h"
+#include "service/cgroup.h"
 #include "service/commands/commands.h"
 #include "service/files/mounts.h"
 #include "service/log.h"
@@ -90,6 +91,7 @@ static bool start_pool(struct error *error)
         .worker_path = engine.worker_path,
         .isolation = strcmp(options.isolation, "process") == 0 ? ISOLATION_PROCESS : ISOLATION_KVM,
         .max_vms = (unsigned)options.max_vms,
+        .cpus = cgroup_count_cpus(),
         .lazy = options.lazy_snapshots,
         .snapshot_done = snapshot_done,
     };

@@ -1,5 +1,6 @@
 /* The open connections: how many there may be, and how long each may keep us waiting. */
 #include "base/clock.h"
+#include "service/http/follow.h"
 #include "service/http/internal.h"
 #include "service/memory.h"
 #include "service/metrics.h"
@@ -115,6 +116,8 @@ static void set_tenant(struct connection *connection, struct tenant *tenant)
 
 void connection_attach(struct connection *connection, struct exchange *exchange)
 {
+    if (exchange)
+        follow_caller(connection->fd, clock_now_ns() - connection->since_ns);
     unwatch(connection);
     set_tenant(connection, NULL);
     connection->exchange = exchange;

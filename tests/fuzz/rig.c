@@ -125,6 +125,7 @@ void rig_start(void)
         return;
     struct error error;
     struct pool_config pool = {.image = &image,
+                               .cpus = 1,
                                .worker_path = "/dev/null",
                                .isolation = ISOLATION_PROCESS,
                                .max_vms = WORKERS_MOST / 2,

@@ -100,6 +100,14 @@ void channel_read(uint64_t timeout_ns)
         channel_read_now();
 }
 
+void channel_spin(uint64_t until_ns)
+{
+    struct frame frame;
+    for (channel_read_now(); !channel_peek(&frame) && !stopped && clock_now_ns() < until_ns;
+         channel_read_now())
+        sched_yield();
+}
+
 bool channel_stopped(void)
 {
     return stopped;

@@ -21,7 +21,6 @@
 
 /* Room in the snapshot that small runs allocate from, so that they need no grant and stay warm. */
 #define SNAPSHOT_SPARE (2 * MIB)
-#define BUSY_GAP_NS 20000
 
 const struct backend *backend;
 
@@ -114,15 +113,13 @@ static void save(const struct run_result *result)
 
 static void serve_run(const struct worker_start *start)
 {
-    static uint64_t ready_at_ns;
-    bool was_idle = clock_now_ns() - ready_at_ns > BUSY_GAP_NS;
     struct run_result result = run_guest(start, snapshot.tsc_khz);
     if (result.report.future == WORKER_LEAVES_GUEST)
         announce_ready(WORKER_TAKES_RUNS, 0);
     send_reports(result.report.future);
-    /* The response often wakes its reader on this CPU. Unless runs are queueing, the rewind can wait for
-     * that. */
-    if (result.reported && was_idle)
+    /* The response often wakes its reader on this CPU. Unless a run is to follow at once, the rewind can wait
+     * for that. */
+    if (result.reported && !start->in_series)
         sched_yield();
     if (start->keep) {
         save(&result);
@@ -135,7 +132,8 @@ static void serve_run(const struct worker_start *start)
         backend->get_ready();
     if (result.report.future == WORKER_REWINDS)
         announce_ready(WORKER_TAKES_RUNS, 0);
-    ready_at_ns = clock_now_ns();
+    if (start->in_series && start->spare_cpu)
+        channel_spin(clock_now_ns() + SERIES_GAP_NS);
 }
 
 int main(int argc, char **argv)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "vmm/worker/channel.h"
+#include "vmm/worker/placement.h"
 #include "vmm/worker/space.h"
 
 #include <errno.h>
@@ -24,7 +25,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static enum relay_next (*server)(void *owner);
 static void *server_owner;
 static pid_t thread_id;
-static cpu_set_t allowed_cpus;
+static bool in_series;
 static unsigned entries, served_entry;
 
 /* The guest sets `call` before it reads the flag, so one of the two sides sees the other. */
@@ -54,13 +55,20 @@ static bool next_run_has_begun(void)
     return __atomic_load_n(&entries, __ATOMIC_RELAXED) != served_entry;
 }
 
+static bool await_run(void)
+{
+    uint64_t until_ns = __atomic_load_n(&in_series, __ATOMIC_RELAXED) ? clock_now_ns() + SERIES_GAP_NS : 0;
+    while (!next_run_has_begun() && clock_now_ns() < until_ns)
+        sched_yield();
+    return next_run_has_begun() || await_input();
+}
+
 /* Says whether it was the bell that ended the wait. */
 static bool await(enum relay_next next)
 {
     if ((next == RELAY_LISTENS && listen_for_call(NEXT_CALL_NS)) ||
         (next == RELAY_AWAITS_INPUT && await_input()) ||
-        (next == RELAY_AWAITS_RUN && (next_run_has_begun() || await_input()) &&
-         listen_for_call(SMALL_RUN_NS)))
+        (next == RELAY_AWAITS_RUN && await_run() && listen_for_call(SMALL_RUN_NS)))
         return false;
     eventfd_read(bell, &(eventfd_t){0});
     return true;
@@ -87,7 +95,6 @@ static void *relay(void *started)
 
 struct relay relay_start(void)
 {
-    sched_getaffinity(0, sizeof allowed_cpus, &allowed_cpus);
     static sem_t started;
     sem_init(&started, 0, 0);
     sigset_t all; /* The tick must reach the thread that runs the guest. */
@@ -104,37 +111,12 @@ struct relay relay_start(void)
     /* A new thread makes system calls that the jail will not allow. */
     while (sem_wait(&started) != 0)
         continue;
+    placement_prepare(thread_id);
     return (struct relay){bell, thread_id};
-}
-
-static void bar_from(pid_t thread, int cpu)
-{
-    cpu_set_t others = allowed_cpus;
-    CPU_CLR(cpu, &others);
-    sched_setaffinity(thread, sizeof others, &others);
-}
-
-void relay_move_guest(void)
-{
-    bar_from(0, sched_getcpu());
-    sched_setaffinity(0, sizeof allowed_cpus, &allowed_cpus);
-}
-
-/* The scheduler likes to wake a thread beside its waker, where the relay would wait for the guest to give up.
- */
-static void keep_off_this_cpu(void)
-{
-    static int avoided = -1;
-    int cpu = sched_getcpu();
-    if (cpu != avoided)
-        bar_from(thread_id, cpu);
-    avoided = cpu;
 }
 
 void relay_open(enum relay_next (*serve)(void *owner), void *owner)
 {
-    if (serve)
-        keep_off_this_cpu();
     pthread_mutex_lock(&lock);
     server = serve;
     server_owner = owner;
@@ -145,4 +127,9 @@ void relay_open(enum relay_next (*serve)(void *owner), void *owner)
 void relay_close(void)
 {
     relay_open(NULL, NULL);
+}
+
+void relay_expect_runs(bool expected)
+{
+    __atomic_store_n(&in_series, expected, __ATOMIC_RELAXED);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 /* What the relay waits for next, besides the guest's bell. */
@@ -26,5 +27,5 @@ struct relay relay_start(void);
 void relay_open(enum relay_next (*serve)(void *owner), void *owner);
 void relay_close(void);
 
-/* Moves the calling thread to another CPU. Whoever was to reply may have been waiting for this one. */
-void relay_move_guest(void);
+/* Whether it stays awake for the next run. */
+void relay_expect_runs(bool expected);

@@ -102,7 +102,9 @@ static void receive(struct run *run, uint64_t deadline_ns)
         if (deadline_ns > now)
             tell_idle(run, deadline_ns == ABI_FOREVER ? ABI_FOREVER : (deadline_ns - now) / NS_PER_MS);
         channel_flush();
-        channel_read(deadline_ns == ABI_FOREVER ? ABI_FOREVER : deadline_ns > now ? deadline_ns - now : 0);
+        run_relay_read(run, deadline_ns == ABI_FOREVER ? ABI_FOREVER
+                            : deadline_ns > now        ? deadline_ns - now
+                                                       : 0);
     }
     run_relay_learn(run, replied);
 }

@@ -4,11 +4,13 @@
 #include "base/clock.h"
 #include "vmm/worker/channel.h"
 #include "vmm/worker/mailbox.h"
+#include "vmm/worker/placement.h"
 #include "vmm/worker/relay.h"
 #include "vmm/worker/space.h"
 
 enum {
     PATIENCE_NS = 600000,
+    SMALL_RUN_CPU_NS = 1000000,
     /* A hostile guest could compute while it claims to wait, so only this part of its limit is forgiven. */
     WAITING_SHARE = 4,
     DOUBLINGS_MOST = 5
@@ -32,18 +34,41 @@ static void let_pass(struct backoff *backoff)
     backoff->to_pass -= backoff->to_pass > 0;
 }
 
+static bool may_spin(const struct run *run)
+{
+    return run->limits.spare_cpu && backend->has_relay &&
+           run->waiting_cpu_ns < run->limits.cpu_ns / WAITING_SHARE;
+}
+
 static uint64_t patience_ns(const struct run *run)
 {
-    bool forgiven = run->waiting_cpu_ns < run->limits.cpu_ns / WAITING_SHARE;
-    return run->replies_are_quick && !run->waits.to_pass && forgiven ? PATIENCE_NS : 0;
+    return run->replies == REPLIES_QUICK && !run->waits.to_pass && may_spin(run) ? PATIENCE_NS : 0;
+}
+
+static bool reply_is_late(const struct run *run)
+{
+    return clock_now_ns() - run->asked_at_ns > PATIENCE_NS;
+}
+
+/* While this CPU is busy, the service and a tool on this host wake on another, where the relay needs them. */
+void run_relay_read(struct run *run, uint64_t timeout_ns)
+{
+    if (run->replies == REPLIES_SLOW || reply_is_late(run) || timeout_ns < PATIENCE_NS || !may_spin(run)) {
+        channel_read(timeout_ns);
+        return;
+    }
+    uint64_t first_cpu_ns = backend->cpu_ns();
+    placement_keep_off(run->limits.service_cpu);
+    channel_spin(run->asked_at_ns + PATIENCE_NS);
+    run->waiting_cpu_ns += backend->cpu_ns() - first_cpu_ns;
 }
 
 void run_relay_learn(struct run *run, bool replied)
 {
-    if (clock_now_ns() - run->asked_at_ns > PATIENCE_NS) {
-        run->replies_are_quick = false;
+    if (reply_is_late(run)) {
+        run->replies = run->replies == REPLIES_QUICK ? REPLIES_IN_DOUBT : REPLIES_SLOW;
     } else if (replied) {
-        run->replies_are_quick = true;
+        run->replies = REPLIES_QUICK;
         let_pass(&run->waits);
     }
 }
@@ -107,16 +132,26 @@ static void note_doorbell(struct run *run, uint64_t call)
     else if (call == ABI_CALL_FINISH)
         endings.to_pass ? let_pass(&endings) : back_off(&endings);
     else if (call == ABI_CALL_RECEIVE && patience_ns(run) &&
-             (run->relay_awaits_reply || (mailbox->outbox_used && mailbox->arguments[0]))) {
+             (run->relay_awaits_reply || (mailbox->outbox_used && mailbox->arguments[0])))
         back_off(&run->waits);
-        relay_move_guest();
-    }
+}
+
+/* After a pause it is quicker for the guest to wake wherever Linux likes, since the other CPU is asleep. */
+static bool needs_room(const struct run *run)
+{
+    bool ends_soon = run->result.report.cpu_ns < SMALL_RUN_CPU_NS && !endings.to_pass;
+    return run->limits.spare_cpu && (run->replies == REPLIES_QUICK || (run->limits.in_series && ends_soon));
 }
 
 enum guest_exit run_relay_enter(struct run *run)
 {
-    if (!run->limits.spare_cpu || !backend->has_relay)
+    if (!backend->has_relay)
         return backend->enter();
+    placement_keep_off(needs_room(run) ? run->limits.service_cpu : NO_CPU);
+    if (!run->limits.spare_cpu)
+        return backend->enter();
+    placement_part_threads();
+    relay_expect_runs(run->limits.in_series);
     struct abi_mailbox *mailbox = space_mailbox();
     mailbox->relay_ends_runs = !endings.to_pass;
     mailbox->relay_patience_ns = patience_ns(run);

@@ -20,7 +20,11 @@ struct run {
     uint64_t paused_ns;
 
     uint64_t asked_at_ns; /* when the guest last sent anything */
-    bool replies_are_quick;
+    enum {
+        REPLIES_IN_DOUBT,
+        REPLIES_QUICK,
+        REPLIES_SLOW
+    } replies;
     struct backoff waits;
     bool relay_awaits_reply;
     uint64_t cpu_ns_when_asked;
