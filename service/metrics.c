@@ -44,6 +44,8 @@ static const struct description {
     [METRIC_LOG_DROPS] = {"log_dropped_total", COUNTER,
                           .help = "Log lines lost because their reader fell behind."},
     [METRIC_WORKER_STARTS] = {"worker_starts_total", COUNTER, .help = "Workers started."},
+    [METRIC_SENT_AHEAD] = {"runs_sent_ahead_total", COUNTER,
+                           .help = "Small runs sent to a busy worker, because the CPUs were full."},
     [METRIC_EXECUTION_TIME] = {"execution_duration_seconds", HISTOGRAM, .help = "Wall time of executions."},
     [METRIC_TOOL_CALL_TIME] = {"tool_call_duration_seconds", HISTOGRAM, .help = "Time that tool calls took."},
     [METRIC_QUEUE_TIME] = {"queue_duration_seconds", HISTOGRAM,

@@ -16,6 +16,7 @@ enum metric {
     METRIC_EVICTIONS,     /* no label */
     METRIC_LOG_DROPS,     /* no label */
     METRIC_WORKER_STARTS, /* no label */
+    METRIC_SENT_AHEAD,
 
     /* Histograms. */
     METRIC_EXECUTION_TIME,

@@ -25,8 +25,6 @@ enum {
     SHRINK_EVERY_MS = 1000
 };
 
-TAILQ_HEAD(lease_list, lease);
-
 struct source {
     const struct image_snapshot *recipe;
     enum {
@@ -38,8 +36,7 @@ struct source {
     int fd;
     struct error failure;
     struct worker_list idle; /* the warmest first */
-    struct lease_list waiting;
-    unsigned waiting_count;
+    struct lease_queue waiting;
     unsigned coming; /* workers that are starting or rewinding */
     unsigned failed_starts;
     uint64_t awaited_until_ns; /* a worker that has just run is warmer than any idle one, and almost ready */
@@ -49,28 +46,27 @@ static struct pool_config config;
 static struct source *sources;
 static size_t source_count;
 static struct worker_list parked = TAILQ_HEAD_INITIALIZER(parked);
-static struct lease_list brisk = TAILQ_HEAD_INITIALIZER(brisk);
-static unsigned brisk_count, brisk_most;
+static struct lease_queue brisk;
+static unsigned brisk_most;
+static uint64_t sent_ahead;
 static struct event balance_timer, shrink_timer;
 
 static void balance(void);
 static const struct worker_handler coming_handler, idle_handler;
 
+static struct lease *first_in(const struct lease_queue *queue)
+{
+    return queue->count ? TAILQ_FIRST(&queue->leases) : NULL;
+}
+
 static void unlist(struct lease *lease)
 {
-    if (lease->state == LEASE_WAITING) {
-        TAILQ_REMOVE(&lease->source->waiting, lease, entry);
-        lease->source->waiting_count--;
-    } else if (lease->state == LEASE_BRISK) {
-        TAILQ_REMOVE(&brisk, lease, entry);
-        brisk_count--;
-    }
-    lease->state = LEASE_NONE;
+    lease_move(lease, NULL, false);
 }
 
 static void refuse_waiting(struct source *source, const char *reason)
 {
-    for (struct lease *lease; (lease = TAILQ_FIRST(&source->waiting));) {
+    for (struct lease *lease; (lease = first_in(&source->waiting));) {
         unlist(lease);
         lease->refused(lease, reason);
     }
@@ -116,7 +112,7 @@ static void coming_report(struct worker *worker, enum worker_message_type type,
         coming_lost(worker, "the worker spoke out of turn");
         return;
     }
-    if (!worker->has_run && !worker->source->waiting_count && config.isolation == ISOLATION_KVM) {
+    if (!worker->has_run && !worker->source->waiting.count && config.isolation == ISOLATION_KVM) {
         warm_up(worker, warmed);
         return;
     }
@@ -160,7 +156,7 @@ static bool evict(struct worker_list *list, uint64_t age_ns)
 static bool make_room(const struct source *for_source)
 {
     for (struct source *source = sources; source < sources + source_count; source++) {
-        if (source != for_source && !source->waiting_count && evict(&source->idle, 0))
+        if (source != for_source && !source->waiting.count && evict(&source->idle, 0))
             return true;
     }
     return evict(&parked, 0);
@@ -183,10 +179,10 @@ static bool start_worker(struct source *source)
 /* A worker for each run that could begin now, and one to spare. */
 static void provide_workers(struct source *source)
 {
-    if (source->state != SOURCE_READY || !TAILQ_EMPTY(&source->idle) || brisk_count >= brisk_most)
+    if (source->state != SOURCE_READY || !TAILQ_EMPTY(&source->idle) || brisk.count >= brisk_most)
         return;
-    unsigned room = brisk_most - brisk_count;
-    unsigned needed = source->waiting_count < room ? source->waiting_count : room;
+    unsigned room = brisk_most - brisk.count;
+    unsigned needed = source->waiting.count < room ? source->waiting.count : room;
     while (source->coming < needed && (workers_alive() < config.max_vms || make_room(source))) {
         if (!start_worker(source))
             return;
@@ -195,19 +191,27 @@ static void provide_workers(struct source *source)
         start_worker(source);
 }
 
-static bool grant_first(struct source *source, uint64_t now)
+static void grant(struct lease *lease, struct worker *worker, uint64_t now)
 {
-    struct lease *lease = TAILQ_FIRST(&source->waiting);
-    struct worker *worker = TAILQ_FIRST(&source->idle);
-    if (!lease || !worker || brisk_count >= brisk_most || now < source->awaited_until_ns)
-        return false;
-    unlist(lease);
-    lease->state = LEASE_BRISK;
+    lease_move(lease, &brisk, false);
     lease->granted_at_ns = now;
-    TAILQ_INSERT_TAIL(&brisk, lease, entry);
-    brisk_count++;
     worker_enlist(worker, NULL);
     lease->granted(lease, worker);
+    lease->convoy = NULL;
+}
+
+static bool grant_first(struct source *source, uint64_t now)
+{
+    struct lease *lease = first_in(&source->waiting);
+    struct worker *worker = TAILQ_FIRST(&source->idle);
+    if (!lease || !worker || brisk.count >= brisk_most || now < source->awaited_until_ns)
+        return false;
+    unlist(lease);
+    /* Under process isolation a guest is a copy of its worker, and could read what was sent ahead. */
+    if (brisk.count >= config.cpus && config.isolation == ISOLATION_KVM)
+        convoy_form(worker, lease, &source->waiting);
+    sent_ahead += worker->convoy.followers.count;
+    grant(lease, worker, now);
     return true;
 }
 
@@ -215,7 +219,7 @@ static void balance(void)
 {
     static size_t turn;
     uint64_t now = clock_now_ns();
-    for (struct lease *oldest; (oldest = TAILQ_FIRST(&brisk)) && now - oldest->granted_at_ns > BRISK_NS;)
+    for (struct lease *oldest; (oldest = first_in(&brisk)) && now - oldest->granted_at_ns > BRISK_NS;)
         unlist(oldest);
     for (size_t passed = 0; passed < source_count; turn = (turn + 1) % source_count)
         passed = grant_first(&sources[turn], now) ? 0 : passed + 1;
@@ -223,8 +227,8 @@ static void balance(void)
     bool any_moment = false;
     for (struct source *source = sources; source < sources + source_count; source++) {
         provide_workers(source);
-        waiting |= source->state == SOURCE_READY && source->waiting_count;
-        any_moment |= source->waiting_count && now < source->awaited_until_ns;
+        waiting |= source->state == SOURCE_READY && source->waiting.count;
+        any_moment |= source->waiting.count && now < source->awaited_until_ns;
     }
     if (any_moment) /* The loop stays awake, so that the worker need not spend time on waking it. */
         evtimer_add(&balance_timer, &(struct timeval){0});
@@ -272,9 +276,7 @@ static void wait_at(struct lease *lease, struct source *wanted)
         return;
     }
     lease->source = source;
-    lease->state = LEASE_WAITING;
-    TAILQ_INSERT_TAIL(&source->waiting, lease, entry);
-    source->waiting_count++;
+    lease_move(lease, &source->waiting, false);
 }
 
 static void boot_next(void);
@@ -286,7 +288,7 @@ static void booted(void *owner, int fd, const char *failure)
     source->state = failure ? SOURCE_FAILED : SOURCE_READY;
     if (failure)
         error_set(&source->failure, "%s", failure);
-    for (struct lease *lease; failure && (lease = TAILQ_FIRST(&source->waiting));) {
+    for (struct lease *lease; failure && (lease = first_in(&source->waiting));) {
         unlist(lease);
         wait_at(lease, source);
     }
@@ -323,10 +325,20 @@ void lease_request(struct lease *lease, int snapshot)
 
 void lease_relax(struct lease *lease)
 {
-    bool was_brisk = lease->state == LEASE_BRISK;
+    bool makes_way = lease->queue == &brisk || lease->convoy;
+    if (lease->convoy)
+        convoy_disband(lease->convoy, false);
     unlist(lease);
-    if (was_brisk)
+    if (makes_way)
         balance();
+}
+
+void pool_reroute(struct worker *worker, bool worker_knows)
+{
+    if (!worker->convoy.followers.count)
+        return;
+    convoy_disband(&worker->convoy, worker_knows);
+    balance();
 }
 
 bool pool_snapshot_ready(int snapshot)
@@ -342,7 +354,13 @@ unsigned pool_cpus(void)
 void pool_take_back(struct worker *worker, enum worker_future future)
 {
     worker->has_run = true;
-    if (future == WORKER_TAKES_RUNS) {
+    if (future != WORKER_TAKES_RUNS)
+        convoy_disband(&worker->convoy, true);
+    if (worker->convoy.spoilt)
+        future = WORKER_EXITS;
+    if (worker->convoy.followers.count) {
+        grant(first_in(&worker->convoy.followers), worker, clock_now_ns());
+    } else if (future == WORKER_TAKES_RUNS) {
         make_idle(worker);
     } else if (future == WORKER_REWINDS || future == WORKER_LEAVES_GUEST) {
         if (future == WORKER_LEAVES_GUEST)
@@ -383,7 +401,6 @@ bool pool_start(const struct pool_config *wanted, struct error *error)
         struct source *source = &sources[source_count];
         source->recipe = &config.image->snapshots[source_count];
         TAILQ_INIT(&source->idle);
-        TAILQ_INIT(&source->waiting);
     }
     brisk_most = 3 * config.cpus;
     timer_init(&balance_timer, on_balance_timer, NULL);
@@ -405,7 +422,7 @@ void pool_stop(void)
 
 struct pool_stats pool_stats(void)
 {
-    struct pool_stats stats = {.state_bytes = states_total_bytes()};
+    struct pool_stats stats = {.sent_ahead = sent_ahead, .state_bytes = states_total_bytes()};
     workers_count(&stats);
     for (const struct source *source = sources; source < sources + source_count; source++) {
         const struct worker *worker;

@@ -37,7 +37,8 @@ bool pool_snapshot_ready(int snapshot);
 struct pool_stats {
     unsigned workers; /* processes, in any state */
     unsigned idle;
-    uint64_t started; /* workers started so far */
+    uint64_t started;    /* workers started so far */
+    uint64_t sent_ahead; /* runs, so far */
     uint64_t snapshot_bytes;
     uint64_t state_bytes;    /* held by sessions' saved states */
     uint64_t resident_bytes; /* workers' private memory, as each last reported it */

@@ -18,6 +18,8 @@ enum worker_message_type {
     /* To the worker. */
     WORKER_RESTORE = 64, /* with the descriptor of a layer, oldest first, before WORKER_START */
     WORKER_START,        /* struct worker_start */
+    WORKER_FOLLOWER,     /* before WORKER_START: another struct worker_start, then a frame of ABI_RUN */
+    WORKER_ADOPT,        /* the frames after this are for the next follower */
     WORKER_PAUSE,        /* lasts until the next frame */
     WORKER_RESUME,
     WORKER_SAVE, /* after a kept run. `id` holds the flags below. */
@@ -34,6 +36,10 @@ enum {
     WORKER_SAVE_NEW_LAYER = 1, /* a descriptor comes with it; else the layer is the one saved to last */
     WORKER_SAVE_WHOLE = 2,     /* the layer must also hold all that the restored ones did */
 };
+
+#define FOLLOWERS_MOST 5
+#define FOLLOWER_SIZE_MOST 0x2000 /* of its frame of ABI_RUN */
+#define FOLLOWED_CPU_NS 1000000   /* a run that takes longer loses its followers */
 
 /* A run that comes this soon after the end of another is in a series, and the next is likely to do so too. */
 #define SERIES_GAP_NS 250000

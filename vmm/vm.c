@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "vmm/lease.h"
 #include "vmm/state.h"
+#include "vmm/worker.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -34,7 +35,7 @@ struct vm {
 };
 
 static unsigned busy_count; /* runs that want a CPU */
-static uint64_t last_end_ns;
+static uint64_t last_end_ns, last_cpu_ns;
 
 static bool has_nothing_to_do(const struct vm *vm)
 {
@@ -70,6 +71,7 @@ static void end(struct vm *vm, enum vm_ending ending, const char *detail, enum w
     vm->stopping = true;
     recount(vm);
     last_end_ns = clock_now_ns();
+    last_cpu_ns = vm->report.cpu_ns;
     if (worker && state && ending == VM_FINISHED)
         state_hold_finished(state, worker);
     else if (worker)
@@ -121,6 +123,8 @@ static void on_report(struct worker *worker, enum worker_message_type type,
     vm->report = *report;
     vm->idle = type == WORKER_IDLE;
     recount(vm);
+    if (type != WORKER_ENDED)
+        pool_reroute(worker, true);
     if (vm->idle) {
         lease_relax(&vm->lease);
         if (has_nothing_to_do(vm) && !vm->stopping)
@@ -149,25 +153,49 @@ static void fail_soon(struct vm *vm, const char *reason)
     timer_start(&vm->timer, 0);
 }
 
+static struct worker_start start_of(const struct vm *vm)
+{
+    return (struct worker_start){.cpu_ns = vm->request.cpu_ms * NS_PER_MS,
+                                 .memory = vm->request.memory_mb * MIB,
+                                 .keep = vm->request.state != NULL};
+}
+
+static void send_ahead(struct lease *lease, struct worker *worker)
+{
+    struct vm *vm = (struct vm *)lease;
+    struct worker_start start = start_of(vm);
+    struct slice run = {(const char *)evbuffer_pullup(vm->queued, -1), evbuffer_get_length(vm->queued)};
+    if (!link_encode(worker->link.output, (struct abi_frame){.type = WORKER_FOLLOWER},
+                     (struct slice){(const char *)&start, sizeof start}, run))
+        link_fail(&worker->link);
+}
+
+static void send_start(struct vm *vm)
+{
+    struct link *link = &vm->worker->link;
+    struct worker_start start = start_of(vm);
+    start.spare_cpu = busy_count < pool_cpus();
+    start.in_series = vm->in_series;
+    start.service_cpu = (int16_t)sched_getcpu();
+    link_send(link, (struct abi_frame){.type = WORKER_START},
+              (struct slice){(const char *)&start, sizeof start});
+    if (vm->queued) {
+        evbuffer_add_buffer(link->output, vm->queued);
+        link_flush(link);
+    }
+}
+
 static void attach(struct vm *vm, struct worker *worker)
 {
     static const struct worker_handler handler = {on_frame, on_report, on_lost};
     vm->worker = worker;
     recount(vm);
-    struct worker_start start = {.cpu_ns = vm->request.cpu_ms * NS_PER_MS,
-                                 .memory = vm->request.memory_mb * MIB,
-                                 .service_cpu = (int16_t)sched_getcpu(),
-                                 .keep = vm->request.state != NULL,
-                                 .spare_cpu = busy_count < pool_cpus(),
-                                 .in_series = vm->in_series};
     worker_assign(worker, &handler, vm);
-    link_send(&worker->link, (struct abi_frame){.type = WORKER_START},
-              (struct slice){(const char *)&start, sizeof start});
     link_hold(&worker->link, vm->held || vm->paused);
-    if (vm->queued) {
-        evbuffer_add_buffer(worker->link.output, vm->queued);
-        link_flush(&worker->link);
-    }
+    if (vm->lease.convoy) /* The worker need not hear of it until there is more to send. */
+        link_send(&worker->link, (struct abi_frame){.type = WORKER_ADOPT}, SLICE(""));
+    else
+        send_start(vm);
 }
 
 static void on_granted(struct lease *lease, struct worker *worker)
@@ -201,7 +229,7 @@ struct vm *vm_start(const struct vm_request *request, const struct vm_events *ev
     struct vm *vm = malloc(sizeof *vm);
     if (!vm)
         return NULL;
-    *vm = (struct vm){.lease = {.granted = on_granted, .refused = on_refused},
+    *vm = (struct vm){.lease = {.granted = on_granted, .refused = on_refused, .send_ahead = send_ahead},
                       .waiter = {.ready = find_session_worker},
                       .request = *request,
                       .events = events,
@@ -229,12 +257,22 @@ static void queue(struct vm *vm, struct abi_frame header, struct slice head, str
         link_flush(&vm->worker->link);
 }
 
+/* Only a run that is all in one small message can be sent ahead, and it pays only while runs are brief. */
+static bool suits_a_convoy(const struct vm *vm, const struct vm_message *message)
+{
+    return message->type == ABI_RUN && vm->messages_sent == 1 && vm->queued && !vm->failure &&
+           !vm->request.state && evbuffer_get_length(vm->queued) <= FOLLOWER_SIZE_MOST &&
+           last_cpu_ns < FOLLOWED_CPU_NS / 2;
+}
+
 void vm_send(struct vm *vm, const struct vm_message *message, struct slice tail)
 {
     vm->messages_sent++;
     recount(vm);
     queue(vm, (struct abi_frame){.type = message->type, .channel = message->channel, .id = message->id},
           message->payload, tail);
+    if (suits_a_convoy(vm, message))
+        vm->lease.convoy_key = vm->request.tenant;
 }
 
 size_t vm_backlog(const struct vm *vm)
@@ -247,8 +285,11 @@ void vm_hold(struct vm *vm, bool held)
 {
     vm->held = held;
     recount(vm);
-    if (vm->worker)
-        link_hold(&vm->worker->link, !vm->stopping && (vm->held || vm->paused));
+    if (!vm->worker)
+        return;
+    link_hold(&vm->worker->link, !vm->stopping && (vm->held || vm->paused));
+    if (vm->held || vm->paused || vm->stopping)
+        pool_reroute(vm->worker, false);
 }
 
 void vm_pause(struct vm *vm, bool paused)
@@ -265,6 +306,8 @@ void vm_freeze(struct vm *vm, bool frozen)
     if (vm->frozen != frozen)
         worker_freeze(vm->worker, frozen);
     vm->frozen = frozen;
+    if (frozen)
+        pool_reroute(vm->worker, false);
 }
 
 struct vm_usage vm_usage(const struct vm *vm)

@@ -46,13 +46,16 @@ struct vm_events {
 struct vm_request {
     int snapshot;           /* from image_pick_snapshot; unused if `state` has been advanced before */
     struct vm_state *state; /* NULL for a one-shot run. One run at a time may use a state. */
+    const void
+        *tenant; /* A worker may hold the code of several runs at once, but only if this is the same. */
     uint64_t cpu_ms;
     uint64_t memory_mb;
 };
 
 /*
- * Begins a run; follow it with vm_send of any inputs and then ABI_RUN. The run waits if no worker is ready.
- * Keeping within max_vms, and the wall clock, are the caller's business. NULL if out of memory.
+ * Begins a run; follow it with vm_send of any inputs and then ABI_RUN, and after that only of replies. The
+ * run waits if no worker is ready. Keeping within max_vms, and the wall clock, are the caller's business.
+ * NULL if out of memory.
  */
 struct vm *vm_start(const struct vm_request *request, const struct vm_events *events, void *owner);
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/job.h"
+#include "vmm/convoy.h"
 #include "vmm/link.h"
 #include "vmm/pool.h"
 #include "vmm/protocol.h"
@@ -31,6 +32,7 @@ struct worker {
     struct source *source; /* the snapshot that it maps */
     uint64_t memory;       /* as last reported */
     bool has_run;
+    struct convoy convoy;
 
     struct worker_list *list; /* the one that it waits in, if any */
     TAILQ_ENTRY(worker) list_entry;

@@ -32,6 +32,7 @@ static void sample_gauges(void)
     metrics_set(METRIC_WORKERS, NULL, pool.workers);
     metrics_set(METRIC_IDLE_WORKERS, NULL, pool.idle);
     metrics_set(METRIC_WORKER_STARTS, NULL, (int64_t)pool.started);
+    metrics_set(METRIC_SENT_AHEAD, NULL, (int64_t)pool.sent_ahead);
     metrics_set(METRIC_MEMORY_BYTES, "service", (int64_t)memory_of_service());
     metrics_set(METRIC_MEMORY_BYTES, "snapshots", (int64_t)pool.snapshot_bytes);
     metrics_set(METRIC_MEMORY_BYTES, "sessions", (int64_t)pool.state_bytes);

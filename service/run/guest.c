@@ -138,6 +138,7 @@ void guest_start(struct execution *execution)
     const struct vm_request vm_request = {
         .snapshot = snapshot_for(request),
         .state = execution->session && !execution->screening ? execution->session->state : NULL,
+        .tenant = execution->ticket.tenant,
         .cpu_ms = execution->limits.cpu_ms,
         .memory_mb = execution->limits.memory_mb,
     };

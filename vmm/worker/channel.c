@@ -25,6 +25,7 @@ struct queue {
 
 static struct queue in, out;
 static bool stopped;
+static unsigned adoptions_due;
 static int fds[FDS_MOST];
 static size_t fd_count;
 
@@ -35,7 +36,7 @@ static void extend(struct queue *queue, size_t size)
         queue->high_water = queue->end;
 }
 
-bool channel_peek(struct frame *frame)
+static bool peek_any(struct frame *frame)
 {
     if (in.end - in.start < sizeof frame->header)
         return false;
@@ -47,6 +48,18 @@ bool channel_peek(struct frame *frame)
 void channel_consume(const struct frame *frame)
 {
     in.start += sizeof frame->header + frame->header.size;
+}
+
+bool channel_peek(struct frame *frame)
+{
+    for (; adoptions_due && peek_any(frame); channel_consume(frame))
+        adoptions_due -= frame->header.type == WORKER_ADOPT;
+    return peek_any(frame);
+}
+
+void channel_await_adoption(void)
+{
+    adoptions_due++;
 }
 
 static void compact_input(void)

@@ -16,6 +16,9 @@ struct frame {
 bool channel_peek(struct frame *frame);
 void channel_consume(const struct frame *frame);
 
+/* Frames up to one more WORKER_ADOPT are for earlier runs, and will be dropped. */
+void channel_await_adoption(void);
+
 /* Reads more, waiting up to `timeout_ns` or ABI_FOREVER. A tick may cut the wait short. */
 void channel_read(uint64_t timeout_ns);
 

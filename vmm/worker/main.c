@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "vmm/vm.h"
 #include "vmm/worker/backend.h"
+#include "vmm/worker/followers.h"
 #include "vmm/worker/mailbox.h"
 #include "vmm/worker/residency.h"
 #include "vmm/worker/run.h"
@@ -61,6 +62,8 @@ static struct frame await_order(void)
             channel_read(ABI_FOREVER);
         }
         channel_consume(&frame);
+        if (frame.header.type == WORKER_FOLLOWER)
+            followers_add(&frame);
         if (frame.header.type == WORKER_RESTORE || frame.header.type == WORKER_START ||
             frame.header.type == WORKER_SAVE)
             return frame;
@@ -111,9 +114,11 @@ static void save(const struct run_result *result)
     announce_ready(goes_on ? WORKER_TAKES_RUNS : WORKER_EXITS, result->report.memory);
 }
 
-static void serve_run(const struct worker_start *start)
+static void serve_run(const struct worker_start *start, bool is_follower)
 {
-    struct run_result result = run_guest(start, snapshot.tsc_khz);
+    struct run_result result = run_guest(start, is_follower, snapshot.tsc_khz);
+    if (result.report.future != WORKER_TAKES_RUNS)
+        followers_drop();
     if (result.report.future == WORKER_LEAVES_GUEST)
         announce_ready(WORKER_TAKES_RUNS, 0);
     send_reports(result.report.future);
@@ -132,7 +137,7 @@ static void serve_run(const struct worker_start *start)
         backend->get_ready();
     if (result.report.future == WORKER_REWINDS)
         announce_ready(WORKER_TAKES_RUNS, 0);
-    if (start->in_series && start->spare_cpu)
+    if (start->in_series && start->spare_cpu && !followers_wait())
         channel_spin(clock_now_ns() + SERIES_GAP_NS);
 }
 
@@ -162,6 +167,10 @@ int main(int argc, char **argv)
         if (restored)
             backend->restored();
         restored = false;
-        serve_run(&start);
+        serve_run(&start, false);
+        while (followers_wait()) {
+            followers_next(&start);
+            serve_run(&start, true);
+        }
     }
 }

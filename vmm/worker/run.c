@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "vmm/worker/backend.h"
+#include "vmm/worker/followers.h"
 #include "vmm/worker/mailbox.h"
 #include "vmm/worker/run_relay.h"
 #include "vmm/worker/space.h"
@@ -30,6 +31,7 @@ static void tell(struct run *run, enum worker_message_type type)
     run->told = run->result.report;
     run->told_idle = type == WORKER_IDLE;
     channel_report(type, &run->told, NULL);
+    followers_drop();
 }
 
 static void publish(const struct run *run)
@@ -180,7 +182,7 @@ static bool look_in(struct run *run)
         backend->stop_tracking();
     run_check_memory(run);
     if (report->memory / MIB != run->told.memory / MIB ||
-        report->cpu_ns - run->told.cpu_ns > REPORT_EVERY_CPU_NS)
+        report->cpu_ns - run->told.cpu_ns > (followers_wait() ? FOLLOWED_CPU_NS : REPORT_EVERY_CPU_NS))
         tell(run, WORKER_USAGE);
     channel_read(0);
     volatile struct abi_mailbox *mailbox = space_mailbox();
@@ -190,7 +192,7 @@ static bool look_in(struct run *run)
     return true;
 }
 
-static void begin(struct run *run, uint64_t tsc_khz)
+static void begin(struct run *run, bool is_follower, uint64_t tsc_khz)
 {
     backend->begin_run();
     struct abi_mailbox *mailbox = space_mailbox();
@@ -203,17 +205,22 @@ static void begin(struct run *run, uint64_t tsc_khz)
     if (getrandom(mailbox->entropy, sizeof mailbox->entropy, 0) != sizeof mailbox->entropy)
         die("getrandom");
     mailbox_open_inbox();
-    while (!fill_inbox(run) && !channel_stopped())
+    if (is_follower) {
+        channel_await_adoption();
+        followers_deliver();
+        run->result.report.messages_taken = 1;
+    }
+    while (!is_follower && !fill_inbox(run) && !channel_stopped())
         channel_read(ABI_FOREVER);
     tick_take();
     run_start_meters(run);
 }
 
-struct run_result run_guest(const struct worker_start *start, uint64_t tsc_khz)
+struct run_result run_guest(const struct worker_start *start, bool is_follower, uint64_t tsc_khz)
 {
     struct run run = {.limits = *start};
     bool interrupt = false;
-    for (begin(&run, tsc_khz); !run.ended && !channel_stopped();) {
+    for (begin(&run, is_follower, tsc_khz); !run.ended && !channel_stopped();) {
         channel_flush();
         publish(&run);
         if (interrupt)

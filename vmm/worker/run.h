@@ -13,4 +13,4 @@ struct run_result {
 };
 
 /* The guest's last frames and WORKER_ENDED are queued, but may not have been sent. */
-struct run_result run_guest(const struct worker_start *start, uint64_t tsc_khz);
+struct run_result run_guest(const struct worker_start *start, bool is_follower, uint64_t tsc_khz);
