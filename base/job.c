@@ -1,6 +1,7 @@
 #include "base/job.h"
 
 #include "base/loop.h"
+#include "base/priority.h"
 
 #include <err.h>
 #include <pthread.h>
@@ -41,6 +42,10 @@ static void run_first(struct lane *lane)
 static void *serve_lane(void *argument)
 {
     struct lane *lane = argument;
+    if (lane == &lanes[JOB_COMPUTE]) {
+        priority_lower();
+        priority_set_lengthy(0, true);
+    }
     pthread_mutex_lock(&lock);
     for (;;) {
         while (STAILQ_EMPTY(&lane->waiting))

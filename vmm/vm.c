@@ -123,6 +123,8 @@ static void on_report(struct worker *worker, enum worker_message_type type,
     vm->report = *report;
     vm->idle = type == WORKER_IDLE;
     recount(vm);
+    if (type == WORKER_USAGE)
+        worker_set_lengthy(worker, true);
     if (type != WORKER_ENDED)
         pool_reroute(worker, true);
     if (vm->idle) {
@@ -191,6 +193,7 @@ static void attach(struct vm *vm, struct worker *worker)
     vm->worker = worker;
     recount(vm);
     worker_assign(worker, &handler, vm);
+    worker_set_lengthy(worker, false);
     link_hold(&worker->link, vm->held || vm->paused);
     if (vm->lease.convoy) /* The worker need not hear of it until there is more to send. */
         link_send(&worker->link, (struct abi_frame){.type = WORKER_ADOPT}, SLICE(""));

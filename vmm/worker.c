@@ -1,6 +1,7 @@
 #include "vmm/worker.h"
 
 #include "base/clock.h"
+#include "base/priority.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -213,6 +214,14 @@ void worker_enlist(struct worker *worker, struct worker_list *list)
         TAILQ_INSERT_HEAD(list, worker, list_entry);
         worker->listed_at_ns = clock_now_ns();
     }
+}
+
+void worker_set_lengthy(struct worker *worker, bool lengthy)
+{
+    if (!worker->pid || worker->lengthy == lengthy)
+        return;
+    worker->lengthy = lengthy;
+    priority_set_lengthy(worker->pid, lengthy);
 }
 
 /* A worker that has a child thaws it itself, since it may have its own reason to keep it stopped. */

@@ -32,6 +32,7 @@ struct worker {
     struct source *source; /* the snapshot that it maps */
     uint64_t memory;       /* as last reported */
     bool has_run;
+    bool lengthy;
     struct convoy convoy;
 
     struct worker_list *list; /* the one that it waits in, if any */
@@ -65,6 +66,9 @@ void worker_assign(struct worker *worker, const struct worker_handler *handler, 
 
 /* Puts it at the head of `list`, or with NULL in none. */
 void worker_enlist(struct worker *worker, struct worker_list *list);
+
+/* Whether its run has shown itself to be long, and so should not hold up short ones. */
+void worker_set_lengthy(struct worker *worker, bool lengthy);
 
 void worker_freeze(struct worker *worker, bool frozen);
 

@@ -1,5 +1,6 @@
 #include "service/commands/engine.h"
 
+#include "base/priority.h"
 #include "service/admission.h"
 #include "service/cgroup.h"
 #include "service/commands/commands.h"
@@ -109,6 +110,7 @@ bool engine_start(void (*booted)(const char *failure), struct error *error)
     engine.booted = booted;
     signal(SIGPIPE, SIG_IGN);
     fit_descriptor_limit();
+    priority_set_lengthy(0, false);
     if (!tenants_start(options.api_key_file, error) || !start_network(error) || !mounts_start(error) ||
         !open_image(error) || !sandbox_start(engine.image, error) || !start_pool(error))
         return false;

@@ -1,6 +1,7 @@
 #include "vmm/worker/channel.h"
 
 #include "base/clock.h"
+#include "vmm/worker/placement.h"
 #include "vmm/worker/tick.h"
 
 #include <errno.h>
@@ -118,7 +119,7 @@ void channel_spin(uint64_t until_ns)
     struct frame frame;
     for (channel_read_now(); !channel_peek(&frame) && !stopped && clock_now_ns() < until_ns;
          channel_read_now())
-        sched_yield();
+        placement_yield();
 }
 
 bool channel_stopped(void)

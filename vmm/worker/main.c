@@ -4,6 +4,7 @@
 #include "vmm/worker/backend.h"
 #include "vmm/worker/followers.h"
 #include "vmm/worker/mailbox.h"
+#include "vmm/worker/placement.h"
 #include "vmm/worker/residency.h"
 #include "vmm/worker/run.h"
 #include "vmm/worker/space.h"
@@ -13,7 +14,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -125,7 +125,7 @@ static void serve_run(const struct worker_start *start, bool is_follower)
     /* The response often wakes its reader on this CPU. Unless a run is to follow at once, the rewind can wait
      * for that. */
     if (result.reported && !start->in_series)
-        sched_yield();
+        placement_yield();
     if (start->keep) {
         save(&result);
     } else {
@@ -164,6 +164,7 @@ int main(int argc, char **argv)
         if (order.header.type != WORKER_START || order.header.size != sizeof start)
             die("the service sent a frame out of turn");
         memcpy(&start, order.bytes + sizeof order.header, sizeof start);
+        start.spare_cpu &= !placement_is_crowded();
         if (restored)
             backend->restored();
         restored = false;

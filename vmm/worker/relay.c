@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -35,7 +34,7 @@ static bool listen_for_call(uint64_t most_ns)
     for (uint64_t since = clock_now_ns(); !mailbox->call && clock_now_ns() - since < most_ns;) {
         if (!mailbox->relay_listening) /* A rewind may be under way, which clears it. */
             mailbox->relay_listening = true;
-        sched_yield();
+        placement_yield();
     }
     mailbox->relay_listening = false;
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
@@ -59,7 +58,7 @@ static bool await_run(void)
 {
     uint64_t until_ns = __atomic_load_n(&in_series, __ATOMIC_RELAXED) ? clock_now_ns() + SERIES_GAP_NS : 0;
     while (!next_run_has_begun() && clock_now_ns() < until_ns)
-        sched_yield();
+        placement_yield();
     return next_run_has_begun() || await_input();
 }
 
