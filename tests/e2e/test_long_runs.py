@@ -97,6 +97,25 @@ def test_a_client_that_does_not_read_holds_bounded_memory_and_stops_nothing(star
         assert mayfly.memory_kb() - before < 35_000  # the events would take 48 MB
 
 
+def test_a_reader_that_is_far_behind_loses_only_tool_call_events(mayfly, tools):
+    code = """
+print('a' * 8 * 10**6)
+for _ in range(9000):
+    try: call_tool('missing')
+    except ToolError: pass
+echo()
+"""
+    body = {"code": code, "limits": {"output_bytes": 2**23}}
+    with mayfly.events(body | tools.fields()) as events:
+        wait_until(lambda: tools.calls, 30)
+        names, data = zip(*events, strict=True)
+    assert 0 < names.count("tool_call") < len(data[-1]["tool_calls"]) == 9001
+    assert (
+        sum(len(each["text"]) for name, each in zip(names, data, strict=True) if name == "stdout")
+        == 8 * 10**6 + 1
+    )
+
+
 @pytest.mark.kvm  # It takes 15 s, and does not depend on the back end.
 def test_a_quiet_stream_gets_a_comment(mayfly):
     headers = {"Accept": "text/event-stream"}

@@ -330,6 +330,22 @@ def test_a_session_whose_worker_is_killed_is_whole_or_gone(start_mayfly):
     assert session.value("x") == 1
 
 
+@pytest.mark.kvm
+def test_a_session_that_is_lost_while_it_is_saved_gives_up_its_place(start_mayfly):
+    mayfly = start_mayfly("--max-sessions", 1, "--lazy-snapshots")
+    for _ in range(10):  # The kill has to come before the save ends.
+        session = Session(mayfly)
+        session.value("x = b'x' * 400_000_000")
+        for pid in mayfly.worker_pids():
+            os.kill(pid, signal.SIGKILL)
+        mayfly.execute("pass", session_id=session.id)
+        if mayfly.get(session.url).status_code == 410:
+            assert Session(mayfly).value("1") == 1
+            return
+        mayfly.delete(session.url)
+    pytest.skip("every save ended before its worker was killed")
+
+
 # The imports give a one-shot run the snapshot of sessions, and so their kind of worker.
 SEARCH_MEMORY = """
 import ctypes, matplotlib, pandas

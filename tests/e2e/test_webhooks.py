@@ -164,6 +164,13 @@ def test_a_call_on_a_kept_connection_that_dies_is_not_sent_again(mayfly, tools):
     assert [name for name, _ in tools.received()] == ["echo", "pay"]
 
 
+@pytest.mark.kvm  # It takes 4 s, and does not depend on the back end.
+def test_a_call_that_cannot_go_again_avoids_a_connection_that_the_server_may_be_closing(mayfly, tools):
+    mayfly.output("import time\necho(1); echo(2); time.sleep(4.2); echo(3)", **tools.fields())
+    first, second, third = (call.port for call in tools.calls)
+    assert first == second != third
+
+
 @pytest.mark.parametrize("first", [hang_up, lambda: Raw(b"", 503)])
 def test_an_idempotent_call_goes_again_under_the_same_id(mayfly, tools, first):
     answers = iter([first, lambda: 7])

@@ -15,6 +15,7 @@ class Call:
     headers: dict  # with names in lower case
     raw: bytes
     body: dict
+    port: int  # of the connection, at the service's end
 
 
 @dataclass
@@ -51,7 +52,13 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         raw = self.rfile.read(int(self.headers["Content-Length"]))
-        call = Call(self.path, {k.lower(): v for k, v in self.headers.items()}, raw, spec.parse(raw))
+        call = Call(
+            self.path,
+            {k.lower(): v for k, v in self.headers.items()},
+            raw,
+            spec.parse(raw),
+            self.client_address[1],
+        )
         self.server.calls.append(call)
         try:
             answer = self.server.answer(call.body)
