@@ -263,3 +263,9 @@ def test_what_json_cannot_hold_is_an_error_that_can_be_caught(output, tools, val
     code = f"loop = []\nloop.append(loop)\ntry:\n    echo(v={value})\nexcept ToolError as e:\n    print(e)"
     assert "cannot be sent as JSON" in output(code)
     assert tools.calls == []
+
+
+def test_a_tool_named_like_a_module_comes_with_advice(mayfly):
+    assert (
+        "Use call_tool('email', ...)" in mayfly.run("email(to='a')", tools=[{"name": "email"}])["model_text"]
+    )

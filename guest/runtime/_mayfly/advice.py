@@ -4,6 +4,8 @@ import contextlib
 import json
 import os
 
+from . import tools
+
 _MANIFEST = "/mayfly/manifest.json"
 
 
@@ -29,5 +31,7 @@ def add_to(error: BaseException) -> None:
             return
         if isinstance(error, ModuleNotFoundError):
             error.add_note(_about_module())
+        elif isinstance(error, NameError) and error.name in tools.declared:
+            error.add_note(f"That tool has no function of its own. Use call_tool({error.name!r}, ...).")
         elif isinstance(error, FileNotFoundError) and (note := _about_file(error)):
             error.add_note(note)
