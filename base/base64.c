@@ -54,7 +54,8 @@ WITH_SSSE3 bool base64_encode(struct buffer *out, struct slice bytes)
     return true;
 }
 
-/* Writes LETTERS bytes, of which the first BYTES count. False, with nothing written, unless all are digits.
+/*
+ * Writes LETTERS bytes, of which the first BYTES count. False, with nothing written, unless all are digits.
  */
 WITH_SSSE3 static inline bool decode_block(const char *text, char *bytes)
 {

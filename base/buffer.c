@@ -13,8 +13,10 @@ enum {
     HUGE_PAGES_FROM = 4 * MIB
 };
 
-/* Small pages cost more to fault in than to fill. The advice covers all of the block, so realloc can remap
- * it. */
+/*
+ * Small pages cost more to fault in than to fill. The advice covers all of the block, so realloc can remap
+ * it.
+ */
 static void prefer_huge_pages(char *data)
 {
     size_t offset = (uintptr_t)data % PAGE;

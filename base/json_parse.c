@@ -168,7 +168,8 @@ __attribute__((always_inline)) static inline bool take_plain(struct parser *pars
            fail(parser, "a line break or other control character must be escaped in a string");
 }
 
-/* Most runs are a line or less, and one copy of a fixed size is quickest. `out` has as much room as the text.
+/*
+ * Most runs are a line or less, and one copy of a fixed size is quickest. `out` has as much room as the text.
  */
 static inline char *copy_run(char *out, struct slice run, const char *end)
 {

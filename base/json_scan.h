@@ -4,7 +4,8 @@
 #include <emmintrin.h>
 #include <stdbool.h>
 
-/* The first quote, backslash or control character, or `end`. Sets `*beyond_ascii` if it passes such a byte.
+/*
+ * The first quote, backslash or control character, or `end`. Sets `*beyond_ascii` if it passes such a byte.
  */
 static inline const char *json_scan_plain(const char *at, const char *end, bool *beyond_ascii)
 {

@@ -24,6 +24,7 @@ struct key_file {
     size_t count;
 };
 
-/* On failure there is nothing to free. `error` gives the line's number, and never quotes what may be a key.
+/*
+ * On failure there is nothing to free. `error` gives the line's number, and never quotes what may be a key.
  */
 bool key_file_parse(struct slice text, struct key_file *file, struct error *error);

@@ -53,7 +53,8 @@ void log_write(enum log_level level, const char *event, const struct log_field *
         log_write(LOG_LEVEL_##level, event, log_fields, COUNT_OF(log_fields)); \
     } while (0)
 
-/* Until it is called, lines are dropped. `level` is the least that is written: "info", "warning" or "error".
+/*
+ * Until it is called, lines are dropped. `level` is the least that is written: "info", "warning" or "error".
  */
 bool log_start(const char *level, struct error *error);
 

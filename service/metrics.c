@@ -23,8 +23,8 @@ static const struct description {
     enum metric_type type;
     const char *help;
     const char *label;
-    const char *const
-        *from_zero; /* label values that are shown before they occur, so that rate() sees the first */
+    /* Label values that are shown before they occur, so that rate() sees the first. */
+    const char *const *from_zero;
 } descriptions[METRICS] = {
     [METRIC_EXECUTIONS] = {"executions_total", COUNTER, .help = "Executions that have ended.", "status",
                            FROM_ZERO("ok", "error", "timeout", "limit_exceeded", "crashed", "cancelled",

@@ -20,7 +20,8 @@ enum {
     POLL_MS = 200
 };
 
-/* Only digests are kept and compared, so how long a search takes depends on nothing that a caller can steer.
+/*
+ * Only digests are kept and compared, so how long a search takes depends on nothing that a caller can steer.
  */
 struct key {
     unsigned char digest[SHA256_DIGEST_LENGTH];

@@ -109,10 +109,9 @@ enum abi_area {
 enum abi_call {
     ABI_CALL_NONE = 0,
     ABI_CALL_SEND,
-    ABI_CALL_RECEIVE, /* (deadline) fills the inbox, waiting until then for a first frame */
-    ABI_CALL_GROW,    /* (area, end) moves `granted_end` up to at least `end`, if the limit allows */
-    ABI_CALL_DISCARD, /* (address, size) gives pages at or above `snapshot_end` back; they then read as zeros
-                       */
+    ABI_CALL_RECEIVE,   /* (deadline) fills the inbox, waiting until then for a first frame */
+    ABI_CALL_GROW,      /* (area, end) moves `granted_end` up to at least `end`, if the limit allows */
+    ABI_CALL_DISCARD,   /* (address, size) gives back pages at or above `snapshot_end`, leaving zeros */
     ABI_CALL_MAP_IMAGE, /* sets `image_mapped` */
     ABI_CALL_FINISH,    /* (end of each area's used part) does not return */
     ABI_CALL_EXIT,      /* (exit code, signal) the program is gone */
@@ -160,8 +159,8 @@ _Static_assert(ABI_MAILBOX + offsetof(struct abi_mailbox, interrupted_rip) == AB
 /* The first bytes of the kernel's binary, which is loaded at ABI_KERNEL_BASE. */
 struct abi_kernel_header {
     uint64_t boot;
-    uint64_t
-        resume; /* where each run begins. A snapshot is only memory: the kernel keeps its own registers. */
+    /* Where each run begins. A snapshot is only memory: the kernel keeps its own registers. */
+    uint64_t resume;
     uint64_t syscall;        /* entered in ring 3, with the return address in `*syscall_return` */
     uint64_t syscall_return; /* where the stub saves RCX */
     uint64_t interrupt;      /* entered from user code, whose RIP is in `interrupted_rip` */

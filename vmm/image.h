@@ -8,8 +8,8 @@ struct image_snapshot {
     const char *name;
     const char *language;
     struct slice boot; /* the payload of ABI_BOOT */
-    const char *const
-        *modules; /* NULL-terminated: code that imports one, or calls a .method, is better here */
+    /* NULL-terminated. Code that imports one, or calls a .method, is better here. */
+    const char *const *modules;
 };
 
 struct image {

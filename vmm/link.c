@@ -42,7 +42,8 @@ static bool read_more(struct link *link)
     return size > 0 || (size < 0 && errno == EAGAIN);
 }
 
-/* Frames that a hold left in the buffer come first, so that they are delivered even if the worker has gone.
+/*
+ * Frames that a hold left in the buffer come first, so that they are delivered even if the worker has gone.
  */
 static void on_readable(int fd, short what, void *owner)
 {

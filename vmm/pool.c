@@ -8,12 +8,9 @@
 #include "base/clock.h"
 #include "vmm/lease.h"
 #include "vmm/snapshot.h"
+#include "vmm/source.h"
 #include "vmm/state.h"
 #include "vmm/warm_up.h"
-
-#include <errno.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #define BRISK_NS (2 * NS_PER_MS)
 #define LEAVING_NS 250000
@@ -25,26 +22,7 @@ enum {
     SHRINK_EVERY_MS = 1000
 };
 
-struct source {
-    const struct image_snapshot *recipe;
-    enum {
-        SOURCE_PENDING,
-        SOURCE_BOOTING,
-        SOURCE_READY,
-        SOURCE_FAILED
-    } state;
-    int fd;
-    struct error failure;
-    struct worker_list idle; /* the warmest first */
-    struct lease_queue waiting;
-    unsigned coming; /* workers that are starting or rewinding */
-    unsigned failed_starts;
-    uint64_t awaited_until_ns; /* a worker that has just run is warmer than any idle one, and almost ready */
-};
-
 static struct pool_config config;
-static struct source *sources;
-static size_t source_count;
 static struct worker_list parked = TAILQ_HEAD_INITIALIZER(parked);
 static struct lease_queue brisk;
 static unsigned brisk_most;
@@ -267,58 +245,27 @@ void pool_trim(void)
 
 static void wait_at(struct lease *lease, struct source *wanted)
 {
-    struct source *source = wanted;
-    while (source && (source->state == SOURCE_FAILED ||
-                      strcmp(source->recipe->language, wanted->recipe->language) != 0))
-        source = source > sources ? source - 1 : NULL;
-    if (!source) {
+    lease->source = source_standing_for(wanted);
+    if (lease->source)
+        lease_move(lease, &lease->source->waiting, false);
+    else
         lease->refused(lease, wanted->failure.message);
-        return;
-    }
-    lease->source = source;
-    lease_move(lease, &source->waiting, false);
 }
 
-static void boot_next(void);
-
-static void booted(void *owner, int fd, const char *failure)
+static void source_settled(struct source *source)
 {
-    struct source *source = owner;
-    source->fd = fd;
-    source->state = failure ? SOURCE_FAILED : SOURCE_READY;
-    if (failure)
-        error_set(&source->failure, "%s", failure);
-    for (struct lease *lease; failure && (lease = first_in(&source->waiting));) {
+    bool failed = source->state == SOURCE_FAILED;
+    for (struct lease *lease; failed && (lease = first_in(&source->waiting));) {
         unlist(lease);
         wait_at(lease, source);
     }
     balance();
-    config.snapshot_done(source->recipe, failure);
-    boot_next();
-}
-
-static void boot(struct source *source)
-{
-    struct error error;
-    source->state = SOURCE_BOOTING;
-    if (!snapshot_boot(source->recipe, booted, source, &error))
-        booted(source, -1, error.message);
-}
-
-static void boot_next(void)
-{
-    for (struct source *source = sources; source < sources + (config.lazy ? 1 : source_count); source++) {
-        if (source->state == SOURCE_PENDING)
-            boot(source);
-        if (source->state == SOURCE_BOOTING)
-            return;
-    }
+    config.snapshot_done(source->recipe, failed ? source->failure.message : NULL);
 }
 
 void lease_request(struct lease *lease, int snapshot)
 {
-    if (sources[snapshot].state == SOURCE_PENDING)
-        boot(&sources[snapshot]);
+    source_want(&sources[snapshot]);
     wait_at(lease, &sources[snapshot]);
     balance();
 }
@@ -394,20 +341,11 @@ bool pool_start(const struct pool_config *wanted, struct error *error)
     config = *wanted;
     if ((config.isolation == ISOLATION_KVM && !pool_probe_kvm(error)) || !workers_prepare(&config, error))
         return false;
-    sources = calloc(config.image->snapshot_count, sizeof *sources);
-    if (!sources)
-        return error_set(error, "out of memory");
-    for (source_count = 0; source_count < config.image->snapshot_count; source_count++) {
-        struct source *source = &sources[source_count];
-        source->recipe = &config.image->snapshots[source_count];
-        TAILQ_INIT(&source->idle);
-    }
     brisk_most = 3 * config.cpus;
     timer_init(&balance_timer, on_balance_timer, NULL);
     timer_init(&shrink_timer, on_shrink_timer, NULL);
     timer_start(&shrink_timer, SHRINK_EVERY_MS);
-    boot_next();
-    return true;
+    return sources_start(&config, source_settled, error);
 }
 
 void pool_stop(void)

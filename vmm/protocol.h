@@ -1,4 +1,5 @@
-/* What the service and a worker say to each other, in the frames of abi.h, around the guest's own messages.
+/*
+ * What the service and a worker say to each other, in the frames of abi.h, around the guest's own messages.
  */
 #pragma once
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "vmm/lease.h"
+#include "vmm/load.h"
 #include "vmm/state.h"
 #include "vmm/worker.h"
 
@@ -29,13 +30,10 @@ struct vm {
 
     bool idle, held, paused, frozen, stopping;
     bool in_series;
-    bool counted;       /* in busy_count */
+    bool counted;       /* by load_count */
     struct event timer; /* ends a run that no worker will end */
     char *failure;
 };
-
-static unsigned busy_count; /* runs that want a CPU */
-static uint64_t last_end_ns, last_cpu_ns;
 
 static bool has_nothing_to_do(const struct vm *vm)
 {
@@ -49,9 +47,7 @@ static bool is_waiting(const struct vm *vm)
 
 static void recount(struct vm *vm)
 {
-    busy_count -= vm->counted;
-    vm->counted = !is_waiting(vm);
-    busy_count += vm->counted;
+    load_count(&vm->counted, !is_waiting(vm));
 }
 
 static void end(struct vm *vm, enum vm_ending ending, const char *detail, enum worker_future future)
@@ -70,8 +66,7 @@ static void end(struct vm *vm, enum vm_ending ending, const char *detail, enum w
     vm->worker = NULL;
     vm->stopping = true;
     recount(vm);
-    last_end_ns = clock_now_ns();
-    last_cpu_ns = vm->report.cpu_ns;
+    load_note_end(vm->report.cpu_ns);
     if (worker && state && ending == VM_FINISHED)
         state_hold_finished(state, worker);
     else if (worker)
@@ -176,7 +171,7 @@ static void send_start(struct vm *vm)
 {
     struct link *link = &vm->worker->link;
     struct worker_start start = start_of(vm);
-    start.spare_cpu = busy_count < pool_cpus();
+    start.spare_cpu = load_has_spare_cpu();
     start.in_series = vm->in_series;
     start.service_cpu = (int16_t)sched_getcpu();
     link_send(link, (struct abi_frame){.type = WORKER_START},
@@ -237,7 +232,7 @@ struct vm *vm_start(const struct vm_request *request, const struct vm_events *ev
                       .request = *request,
                       .events = events,
                       .owner = owner,
-                      .in_series = clock_now_ns() - last_end_ns < SERIES_GAP_NS,
+                      .in_series = load_is_a_series(),
                       .message = buffer_make(ABI_MESSAGE_MAX)};
     timer_init(&vm->timer, on_timer, vm);
     if (!request->state)
@@ -265,7 +260,7 @@ static bool suits_a_convoy(const struct vm *vm, const struct vm_message *message
 {
     return message->type == ABI_RUN && vm->messages_sent == 1 && vm->queued && !vm->failure &&
            !vm->request.state && evbuffer_get_length(vm->queued) <= FOLLOWER_SIZE_MOST &&
-           last_cpu_ns < FOLLOWED_CPU_NS / 2;
+           load_is_of_brief_runs();
 }
 
 void vm_send(struct vm *vm, const struct vm_message *message, struct slice tail)

@@ -84,7 +84,8 @@ struct vm_usage {
 /* As last reported: at each 1 MiB of change or 20 ms of CPU, and at each wait. */
 struct vm_usage vm_usage(const struct vm *vm);
 
-/* Ends the run, even if held or paused. Output so far still arrives, then `ended`. A state is not advanced.
+/*
+ * Ends the run, even if held or paused. Output so far still arrives, then `ended`. A state is not advanced.
  */
 void vm_stop(struct vm *vm);
 

@@ -1,5 +1,7 @@
-/* A worker process, as the service sees it: started off the loop, spoken to through a link, killed and
- * reaped. */
+/*
+ * A worker process, as the service sees it: started off the loop, spoken to through a link, killed and
+ * reaped.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -58,8 +60,10 @@ void workers_stop(void);
 void workers_count(struct pool_stats *stats);
 unsigned workers_alive(void);
 
-/* With a `snapshot_fd` of -1 it will boot the image. It can be sent frames at once. NULL, with errno, on
- * failure. */
+/*
+ * With a `snapshot_fd` of -1 it will boot the image. It can be sent frames at once. NULL, with errno, on
+ * failure.
+ */
 struct worker *worker_start(int snapshot_fd, const struct worker_handler *handler, void *owner);
 
 void worker_assign(struct worker *worker, const struct worker_handler *handler, void *owner);

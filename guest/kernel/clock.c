@@ -29,7 +29,8 @@ static void adopt_host_time(void)
     base_ns = MAILBOX->monotonic_ns;
 }
 
-/* The host's reading is older than now by however long the entry took, so an estimate a little ahead stands.
+/*
+ * The host's reading is older than now by however long the entry took, so an estimate a little ahead stands.
  */
 void clock_synchronise(void)
 {

@@ -13,7 +13,8 @@ static unaligned_frame *last_frame; /* in the outbox */
 static struct message *arriving;
 static size_t arrived_size;
 
-/* The compiler must keep the order of writes: the host collects the outbox even from a guest that it kills.
+/*
+ * The compiler must keep the order of writes: the host collects the outbox even from a guest that it kills.
  */
 static inline void barrier(void)
 {

@@ -21,7 +21,8 @@ void *memchr(const void *data, int byte, size_t size);
 size_t strlen(const char *text);
 int strcmp(const char *a, const char *b);
 
-/* A circular doubly linked list. The head is a link that belongs to no element; all zeros is an empty head.
+/*
+ * A circular doubly linked list. The head is a link that belongs to no element; all zeros is an empty head.
  */
 struct ring {
     struct ring *next, *previous;

@@ -73,7 +73,8 @@ static struct loaded load(const char *path)
     return loaded;
 }
 
-/* The stack that the System V ABI gives a new process: argc, argv, the environment and the auxiliary vector.
+/*
+ * The stack that the System V ABI gives a new process: argc, argv, the environment and the auxiliary vector.
  */
 static uint64_t build_stack(const struct message *boot_message, const struct loaded *program, uint64_t linker)
 {

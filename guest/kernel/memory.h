@@ -13,7 +13,8 @@ long memory_unmap(uint64_t address, size_t size);
 long memory_remap(uint64_t address, size_t old_size, size_t new_size, int flags);
 long memory_advise(uint64_t address, size_t size, int advice);
 
-/* Readies the pages of an executable that must lie at a fixed, low address. The brk heap begins after them.
+/*
+ * Readies the pages of an executable that must lie at a fixed, low address. The brk heap begins after them.
  */
 bool memory_place_program(uint64_t start, uint64_t end);
 

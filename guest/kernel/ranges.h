@@ -1,4 +1,5 @@
-/* A set of pages, kept as sorted ranges that neither overlap nor touch. Arguments are page-aligned addresses.
+/*
+ * A set of pages, kept as sorted ranges that neither overlap nor touch. Arguments are page-aligned addresses.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* Blocking. There is one CPU, and kernel code is never pre-empted: other threads run only inside wait_until.
+/*
+ * Blocking. There is one CPU, and kernel code is never pre-empted: other threads run only inside wait_until.
  */
 #pragma once
 

@@ -85,7 +85,8 @@ static void route_to_owner(struct routing *routing)
         pass_to(routing, peer);
 }
 
-/* Attempts that race under one key all choose one replica, which joins them. Other work is spread at random.
+/*
+ * Attempts that race under one key all choose one replica, which joins them. Other work is spread at random.
  */
 static void route_new_work(struct routing *routing)
 {

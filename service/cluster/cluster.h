@@ -22,7 +22,8 @@ bool cluster_start(struct error *error);
 /* Calls `handler`, now or later, or finishes the exchange with another replica's answer. */
 void cluster_route(struct exchange *exchange, enum cluster_rule rule, void (*handler)(struct exchange *));
 
-/* Also sends a handler's request to every other replica, unless it is such a copy. Their answers are dropped.
+/*
+ * Also sends a handler's request to every other replica, unless it is such a copy. Their answers are dropped.
  */
 void cluster_tell_peers(const struct exchange *exchange);
 

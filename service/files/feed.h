@@ -9,7 +9,8 @@
 struct input_feed {
     struct vm *vm;
     const struct mount_list *mounts;
-    /* Sent in order, and a later file replaces an earlier one: a session's, then a run's. Either may be NULL.
+    /*
+     * Sent in order, and a later file replaces an earlier one: a session's, then a run's. Either may be NULL.
      */
     const struct input_list *lists[2];
     void (*done)(void *owner); /* time to send ABI_RUN */

@@ -58,7 +58,8 @@ int mount_disk_check(int root, const char *within)
     return examine(root, within, 0, &status);
 }
 
-/* The text of a link that leads to something inside `top`. Any other stays hidden, as it names a host path.
+/*
+ * The text of a link that leads to something inside `top`. Any other stays hidden, as it names a host path.
  */
 static int read_link(int top, const char *path, char target[PATH_MAX], size_t *size)
 {

@@ -36,7 +36,8 @@ enum outputs_verdict {
 enum outputs_verdict outputs_receive(struct outputs *outputs, const struct vm_message *message,
                                      struct error *error);
 
-/* Adds the response's `files` array. It takes about 1 ms for each MiB of `total_bytes`. Safe on any thread.
+/*
+ * Adds the response's `files` array. It takes about 1 ms for each MiB of `total_bytes`. Safe on any thread.
  */
 bool outputs_write(const struct outputs *outputs, struct buffer *out);
 

@@ -13,14 +13,16 @@ const char *path_fault(struct slice path);
  */
 bool path_parse(const struct json *field, const char *home, char **path, struct problem *problem);
 
-/* Whether `path` is `directory` or lies under it. If so, `rest` is what follows. All is under the empty path.
+/*
+ * Whether `path` is `directory` or lies under it. If so, `rest` is what follows. All is under the empty path.
  */
 bool path_within(struct slice path, struct slice directory, struct slice *rest);
 
 /* Fails if two of the paths under /input are the same, or one lies under another. It sorts them. */
 bool paths_are_apart(const char **paths, size_t count, struct problem *problem);
 
-/* Checks a list of at most `most` objects, each with the `required` member and only `known` ones. Takes NULL.
+/*
+ * Checks a list of at most `most` objects, each with the `required` member and only `known` ones. Takes NULL.
  */
 bool path_list_check(const struct json *list, size_t most, const char *required, const char *const *known,
                      struct problem *problem);

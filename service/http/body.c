@@ -58,7 +58,8 @@ static bool move_to_mapping(struct body *body, size_t capacity)
         mmap(NULL, capacity + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (data == MAP_FAILED)
         return false;
-    /* Small pages cost more to fault in than to fill. The first are small, so a stalled upload holds little.
+    /*
+     * Small pages cost more to fault in than to fill. The first are small, so a stalled upload holds little.
      */
     if (capacity > HUGE_PAGES_FROM)
         madvise(data + HUGE_PAGES_FROM, capacity - HUGE_PAGES_FROM, MADV_HUGEPAGE);

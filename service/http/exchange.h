@@ -88,13 +88,15 @@ void exchange_refuse(struct exchange *exchange, const struct problem *problem);
 
 void exchange_stream_start(struct exchange *exchange, unsigned status, const char *media_type);
 
-/* Copies all of `data`. False means that the stream is now full: stop the source until `drained` or `left`.
+/*
+ * Copies all of `data`. False means that the stream is now full: stop the source until `drained` or `left`.
  */
 bool exchange_stream_write(struct exchange *exchange, struct slice data);
 
 /* As exchange_stream_write, but takes the bytes without a copy, and leaves `data` empty. */
 bool exchange_stream_take(struct exchange *exchange, struct buffer *data);
 
-/* What was written is still sent. If not `complete`, the connection is then cut, so that the client can tell.
+/*
+ * What was written is still sent. If not `complete`, the connection is then cut, so that the client can tell.
  */
 void exchange_stream_end(struct exchange *exchange, bool complete);

@@ -5,6 +5,7 @@
 
 void mcp_call_tool(struct message *message);
 
-/* Stops the call that a legacy client's notification names, if it is here. The notification is left as it is.
+/*
+ * Stops the call that a legacy client's notification names, if it is here. The notification is left as it is.
  */
 void mcp_cancel_call(const struct message *notification);

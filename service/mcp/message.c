@@ -72,7 +72,8 @@ static struct buffer begin_error(const struct message *message, int code, const 
     return body;
 }
 
-/* A legacy client takes an HTTP error for the end of its connection, so it gets one only for a bad envelope.
+/*
+ * A legacy client takes an HTTP error for the end of its connection, so it gets one only for a bad envelope.
  */
 static unsigned status_of(const struct message *message, enum mcp_error code)
 {

@@ -229,7 +229,8 @@ bool program_send(struct program *program, struct slice json)
     if (!output || evbuffer_get_length(output) > MAX_UNREAD ||
         evbuffer_reserve_space(output, (ev_ssize_t)json.size + 1, &room, 1) != 1)
         return false;
-    /* In JSON these are only white space, but here they would let the code's arguments begin a new message.
+    /*
+     * In JSON these are only white space, but here they would let the code's arguments begin a new message.
      */
     char *line = memcpy(room.iov_base, json.data, json.size);
     for (const char *end = "\r\n"; *end; end++)

@@ -14,8 +14,10 @@ struct program {
     char **environment;
     char *directory; /* or NULL */
 
-    /* Set these before program_start. `line` takes the buffer. After `ended`, the program may be started
-     * again. */
+    /*
+     * Set these before program_start. `line` takes the buffer. After `ended`, the program may be started
+     * again.
+     */
     struct upstream *upstream;
     void (*line)(struct upstream *upstream, struct buffer *line);
     void (*ended)(struct upstream *upstream);

@@ -11,7 +11,8 @@ struct manifest {
     struct input_list list; /* in order of path. The contents have only a size. */
 };
 
-/* A new one, in which `added` replaces files of the same path. `earlier` may be NULL. NULL if out of memory.
+/*
+ * A new one, in which `added` replaces files of the same path. `earlier` may be NULL. NULL if out of memory.
  */
 struct manifest *manifest_merge(const struct manifest *earlier, const struct input_list *added);
 

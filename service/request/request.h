@@ -58,8 +58,8 @@ struct request {
     bool in_session;
     struct id session_id;
     uint64_t idle_ms;
-    bool files_apart; /* Its holder may set this, and then takes the files from execution_files, not the
-                         answer. */
+    /* Its holder may set this, and then takes the files from execution_files, not the answer. */
+    bool files_apart;
 
     /* What the fields above borrow from. */
     unsigned references;

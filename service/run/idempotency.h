@@ -36,7 +36,8 @@ bool idempotency_find(const struct attempt_name *name, const struct fingerprint 
 bool idempotency_add(const struct attempt_name *name, const struct fingerprint *fingerprint,
                      struct execution *execution, bool minimal);
 
-/* The same for a resume, if there is room. A key that is not recorded does no harm: a repeat changes nothing.
+/*
+ * The same for a resume, if there is room. A key that is not recorded does no harm: a repeat changes nothing.
  */
 void idempotency_add_resume(const struct attempt_name *name, const struct fingerprint *fingerprint,
                             struct execution *execution, bool minimal);

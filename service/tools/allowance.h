@@ -1,4 +1,5 @@
-/* Bounds the arguments and answers that the service holds, for each run and for all. For the loop's thread.
+/*
+ * Bounds the arguments and answers that the service holds, for each run and for all. For the loop's thread.
  */
 #pragma once
 

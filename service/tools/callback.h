@@ -39,7 +39,8 @@ bool callback_sign(const struct callback *callback, struct slice id, struct slic
 /* Reads a field that holds a URL. `value` may be NULL, which leaves `url` as it was. */
 bool callback_read_url(const struct json *value, struct url *url, struct error *error);
 
-/* Reads an object of headers, or NULL, into lines. It refuses reserved names, and `own` (ending with NULL).
+/*
+ * Reads an object of headers, or NULL, into lines. It refuses reserved names, and `own` (ending with NULL).
  */
 bool callback_read_headers(const struct json *object, const char *const *own, struct buffer *lines,
                            struct error *error);

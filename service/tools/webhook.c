@@ -39,7 +39,8 @@ static bool sign(const struct parcel *parcel, struct buffer *lines)
            buffer_add_text(lines, "\r\n");
 }
 
-/* The body of such an answer is a page for people, or an echo of our headers, so only `error` is passed on.
+/*
+ * The body of such an answer is a page for people, or an echo of our headers, so only `error` is passed on.
  */
 static void refuse_status(struct slice name, int status, const struct json *answer, struct outcome *outcome)
 {

@@ -94,7 +94,7 @@ def test_the_signature(mayfly):
         (
             NETWORK,
             "A response's head; its body, before and after decompression",
-            ["vmm/net/easy.c HEAD_MAX", "vmm/net/relay.h RELAY_BODY_MAX"],
+            ["vmm/net/easy.c HEAD_MAX", "vmm/net/reframer.h REFRAMER_BODY_MAX"],
         ),
         (
             NETWORK,

@@ -1,4 +1,5 @@
-/* A guest's fetch message, up to the decision, with its body as the Location of a redirect. Nothing is sent.
+/*
+ * A guest's fetch message, up to the decision, with its body as the Location of a redirect. Nothing is sent.
  */
 #include "vmm/net/attempt.h"
 

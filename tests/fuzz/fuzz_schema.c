@@ -1,4 +1,5 @@
-/* {"tools", "arguments", and callback fields}: the tools are parsed and described, and the first is called.
+/*
+ * {"tools", "arguments", and callback fields}: the tools are parsed and described, and the first is called.
  */
 #include "base/utf8.h"
 #include "service/tools/callback.h"

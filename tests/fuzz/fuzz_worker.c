@@ -1,4 +1,5 @@
-/* The bytes that a worker sends during a run. The first says whether it is a session's, and how they arrive.
+/*
+ * The bytes that a worker sends during a run. The first says whether it is a session's, and how they arrive.
  */
 #include "tests/fuzz/rig.h"
 

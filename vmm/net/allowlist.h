@@ -1,4 +1,5 @@
-/* A request's `allowed_domains`. Once parsed it never changes and borrows nothing, so any thread may use it.
+/*
+ * A request's `allowed_domains`. Once parsed it never changes and borrows nothing, so any thread may use it.
  */
 #pragma once
 

@@ -138,7 +138,7 @@ static void add_header(struct outgoing *outgoing, struct header header)
 {
     struct transfer_request *request = &outgoing->request;
     struct slice value = header.value;
-    /* Only what the relay can undo is asked for. */
+    /* Only what the reframer can undo is asked for. */
     if (header_name_equal(header.name, SLICE("Accept-Encoding")))
         header.value = memmem(value.data, value.size, "gzip", 4) ? SLICE("gzip") : SLICE("identity");
     /* These schemes log the connection in, and the next run to use it would be let in too. */

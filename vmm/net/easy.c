@@ -9,8 +9,10 @@
 enum {
     ADDRESS_CACHE_S = 5,
     IDLE_S = 118, /* libcurl's default */
-    /* Node, uvicorn and Apache close a connection that has been idle for 5 s, and a request that crosses the
-     * close is lost. libcurl rounds down, so this means under 4 s. */
+    /*
+     * Node, uvicorn and Apache close a connection that has been idle for 5 s, and a request that crosses the
+     * close is lost. libcurl rounds down, so this means under 4 s.
+     */
     IDLE_WITHOUT_RESEND_S = 3,
     READ_SIZE = 64 * 1024,
 };

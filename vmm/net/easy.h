@@ -1,4 +1,5 @@
-/* The libcurl easy handle under a transfer: its options, its guards and what it receives. It is used again.
+/*
+ * The libcurl easy handle under a transfer: its options, its guards and what it receives. It is used again.
  */
 #pragma once
 

@@ -36,7 +36,7 @@ void fetch_end(struct fetch *fetch, const char *error)
         record_end(record, error);
     transfer_cancel(fetch->transfer);
     event_del(&fetch->step);
-    relay_free(&fetch->relay);
+    reframer_free(&fetch->reframer);
     attempt_free(&fetch->attempt);
     fetches_remove(fetch);
     free(fetch);
@@ -51,7 +51,7 @@ void fetch_refuse(struct fetch *fetch, const struct refusal *refusal)
         record->allowed = false;
     /* libcurl may quote what the server sent. */
     struct buffer reason = buffer_make(sizeof refusal->reason.message);
-    secrets_blank(fetch->relay.secrets, slice_of(refusal->reason.message), &reason);
+    secrets_blank(fetch->reframer.secrets, slice_of(refusal->reason.message), &reason);
     send_reply(fetch, ABI_FETCH_ERROR, (struct slice){(const char *)&error, sizeof error},
                buffer_slice(&reason));
     fetch_end(fetch, buffer_slice(&reason).data);
@@ -69,7 +69,7 @@ static void fail(struct fetch *fetch, enum abi_fetch_failure failure, const char
 static void step(struct fetch *fetch)
 {
     struct fetches *fetches = fetch->fetches;
-    struct relay *relay = &fetch->relay;
+    struct reframer *reframer = &fetch->reframer;
     if (fetches->events.backlog(fetches->owner) > BACKLOG_MAX) {
         if (fetch->transfer)
             transfer_pause(fetch->transfer, true);
@@ -77,11 +77,11 @@ static void step(struct fetch *fetch)
         return;
     }
     buffer_resize(&fetches->reply, 0);
-    bool last = relay_step(relay, fetch->input_ended, &fetches->reply);
-    if (relay->failure) {
-        fail(fetch, relay->failure, relay->detail);
+    bool last = reframer_step(reframer, fetch->input_ended, &fetches->reply);
+    if (reframer->failure) {
+        fail(fetch, reframer->failure, reframer->detail);
     } else if (last) {
-        bool closes = relay->framed && relay->closes;
+        bool closes = reframer->framed && reframer->closes;
         fetch_send_part(fetch, closes ? ABI_FETCH_LAST_AND_CLOSE : ABI_FETCH_LAST,
                         buffer_slice(&fetches->reply));
         fetch_end(fetch, NULL);
@@ -89,8 +89,8 @@ static void step(struct fetch *fetch)
         if (fetches->reply.size)
             fetch_send_part(fetch, 0, buffer_slice(&fetches->reply));
         if (fetch->transfer)
-            transfer_pause(fetch->transfer, relay_has_work(relay));
-        if (relay_has_work(relay))
+            transfer_pause(fetch->transfer, reframer_has_work(reframer));
+        if (reframer_has_work(reframer))
             evtimer_add(&fetch->step, &(struct timeval){0});
     }
 }
@@ -106,7 +106,8 @@ void fetch_init(struct fetch *fetch)
 {
     fetch->record = SIZE_MAX;
     timer_init(&fetch->step, on_step, fetch);
-    relay_init(&fetch->relay, allowlist_secrets(fetch->fetches->allowlist), fetch->flags & ABI_FETCH_FRAMED);
+    reframer_init(&fetch->reframer, allowlist_secrets(fetch->fetches->allowlist),
+                  fetch->flags & ABI_FETCH_FRAMED);
 }
 
 static bool is_redirect(int status)
@@ -117,17 +118,17 @@ static bool is_redirect(int status)
 static void on_head(void *owner, const struct transfer_head *head)
 {
     struct fetch *fetch = owner;
-    struct relay *relay = &fetch->relay;
+    struct reframer *reframer = &fetch->reframer;
     struct slice location;
     record_of(fetch)->status = head->status;
     fetch->redirected = (fetch->flags & ABI_FETCH_FOLLOW) && is_redirect(head->status) &&
                         header_find(head->headers, SLICE("Location"), &location);
     if (fetch->redirected)
         return;
-    relay_take_head(relay, head, strcmp(fetch->attempt.method, "HEAD") == 0,
-                    fetch->redirects ? fetch->attempt.url.text : NULL);
-    if (relay->failure)
-        fail(fetch, relay->failure, relay->detail);
+    reframer_take_head(reframer, head, strcmp(fetch->attempt.method, "HEAD") == 0,
+                       fetch->redirects ? fetch->attempt.url.text : NULL);
+    if (reframer->failure)
+        fail(fetch, reframer->failure, reframer->detail);
     else
         timer_start(&fetch->step, GATHER_MS);
 }
@@ -137,8 +138,8 @@ static void on_data(void *owner, struct slice piece)
     struct fetch *fetch = owner;
     if (fetch->redirected)
         return;
-    relay_take_data(&fetch->relay, piece);
-    if (fetch->relay.raw.size >= RELAY_STEP) {
+    reframer_take_data(&fetch->reframer, piece);
+    if (fetch->reframer.raw.size >= REFRAMER_STEP) {
         transfer_pause(fetch->transfer, true);
         timer_start(&fetch->step, 0);
     } else if (!event_pending(&fetch->step, EV_TIMEOUT, NULL)) {
@@ -159,7 +160,7 @@ static bool redirect(struct fetch *fetch, const struct transfer_head *head, stru
     struct slice location = SLICE("");
     struct buffer blanked = buffer_make(MIB);
     header_find(head->headers, SLICE("Location"), &location);
-    secrets_blank(fetch->relay.secrets, location, &blanked);
+    secrets_blank(fetch->reframer.secrets, location, &blanked);
     bool followed = attempt_redirect(&fetch->attempt, head->status, buffer_slice(&blanked), refusal);
     record_end(record_of(fetch), NULL);
     fetch->record = records_add(records, fetch->attempt.method,
@@ -195,7 +196,7 @@ void fetch_begin(struct fetch *fetch)
         return;
     }
     outgoing.request.timeout_ms = FETCH_TIMEOUT_MS;
-    outgoing.request.max_body = RELAY_BODY_MAX;
+    outgoing.request.max_body = REFRAMER_BODY_MAX;
     fetch->transfer = transfer_start(fetch->fetches->client, &outgoing.request, &events, fetch);
     if (!fetch->transfer)
         fail(fetch, ABI_FETCH_TOO_LARGE, "memory ran out");

@@ -5,7 +5,7 @@
 #include "vmm/net/attempt.h"
 #include "vmm/net/fetch.h"
 #include "vmm/net/records.h"
-#include "vmm/net/relay.h"
+#include "vmm/net/reframer.h"
 
 #include <sys/queue.h>
 
@@ -22,7 +22,7 @@ struct fetch {
     unsigned redirects;
     bool redirected; /* The response is a redirect, which will be followed once it has ended. */
     struct transfer *transfer;
-    struct relay relay;
+    struct reframer reframer;
     bool input_ended;
     struct event step;
 

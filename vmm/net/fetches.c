@@ -86,7 +86,8 @@ static struct fetch *fetch_create(struct fetches *fetches, const struct vm_messa
     return fetch;
 }
 
-/* Bounds messages that cost the host work and leave no record. A session may cancel an earlier run's fetch.
+/*
+ * Bounds messages that cost the host work and leave no record. A session may cancel an earlier run's fetch.
  */
 static enum fetch_verdict count_unrecorded(struct fetches *fetches)
 {

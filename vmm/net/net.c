@@ -52,7 +52,8 @@ static bool set_proxy(struct net_proxy *proxy, const char *text, const char *fla
                              cause.message);
 }
 
-/* One store serves every connection. Left to itself, libcurl would read the system's roots again and again.
+/*
+ * One store serves every connection. Left to itself, libcurl would read the system's roots again and again.
  */
 static bool load_roots(const char *ca_file, struct error *error)
 {

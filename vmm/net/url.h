@@ -1,4 +1,5 @@
-/* An http or https URL, parsed once. What these fields show is what a transfer sends. Any thread may use it.
+/*
+ * An http or https URL, parsed once. What these fields show is what a transfer sends. Any thread may use it.
  */
 #pragma once
 

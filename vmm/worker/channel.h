@@ -25,7 +25,8 @@ void channel_read(uint64_t timeout_ns);
 /* Reads what is there. Unlike channel_read, it misses a stop that unread frames hide. */
 void channel_read_now(void);
 
-/* Repeats that until there is a frame. A CPU that falls idle can take longer to wake than a small run takes.
+/*
+ * Repeats that until there is a frame. A CPU that falls idle can take longer to wake than a small run takes.
  */
 void channel_spin(uint64_t until_ns);
 

@@ -147,7 +147,8 @@ void slots_unlog_granted(void)
     }
 }
 
-/* Says whether the page stays hot. A page that is written and then put back, as counts are, looks unchanged.
+/*
+ * Says whether the page stays hot. A page that is written and then put back, as counts are, looks unchanged.
  */
 static bool renew(struct heat *heat, bool changed, size_t *first_timers)
 {

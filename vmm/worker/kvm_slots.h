@@ -32,8 +32,10 @@ typedef bool slots_settle(uint64_t address, bool must_tell);
  */
 void slots_sweep(slots_settle *settle);
 
-/* After a rewind: if many pages are cold, makes them the snapshot's own again. Returns the bytes that are
- * not. */
+/*
+ * After a rewind: if many pages are cold, makes them the snapshot's own again. Returns the bytes that are
+ * not.
+ */
 uint64_t slots_trim(void);
 
 /* How many pages the last sweep left in the log. */

@@ -1,5 +1,7 @@
-/* What a ring-0 kernel would own: page tables, descriptor tables and the syscall stub. The guest can write
- * none. */
+/*
+ * What a ring-0 kernel would own: page tables, descriptor tables and the syscall stub. The guest can write
+ * none.
+ */
 #pragma once
 
 #include <linux/kvm.h>

@@ -122,8 +122,10 @@ static void serve_run(const struct worker_start *start, bool is_follower)
     if (result.report.future == WORKER_LEAVES_GUEST)
         announce_ready(WORKER_TAKES_RUNS, 0);
     send_reports(result.report.future);
-    /* The response often wakes its reader on this CPU. Unless a run is to follow at once, the rewind can wait
-     * for that. */
+    /*
+     * The response often wakes its reader on this CPU. Unless a run is to follow at once, the rewind can wait
+     * for that.
+     */
     if (result.reported && !start->in_series)
         placement_yield();
     if (start->keep) {

@@ -1,5 +1,7 @@
-/* What stands in for the CPU's own traps inside a guest's process. The guest can overwrite it, and gains
- * nothing. */
+/*
+ * What stands in for the CPU's own traps inside a guest's process. The guest can overwrite it, and gains
+ * nothing.
+ */
 #pragma once
 
 #include <linux/filter.h>
@@ -8,7 +10,8 @@
 
 #define SHIM_INTERRUPT SIGUSR1
 
-/* The worker's answer to a ring of the doorbell. Any but SHIM_GO is carried out and acknowledged with a byte.
+/*
+ * The worker's answer to a ring of the doorbell. Any but SHIM_GO is carried out and acknowledged with a byte.
  */
 struct shim_order {
     enum {

@@ -4,13 +4,15 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* 0 stands for the worker itself. Private memory that the process has now is not counted, but for `counted`.
+/*
+ * 0 stands for the worker itself. Private memory that the process has now is not counted, but for `counted`.
  */
 void residency_watch(pid_t pid, uint64_t counted);
 
 uint64_t residency_private_bytes(void);
 
-/* A rewind has kept this much. From now on the count above leaves it out, but for what any run would write.
+/*
+ * A rewind has kept this much. From now on the count above leaves it out, but for what any run would write.
  */
 void residency_inherit(uint64_t bytes);
 uint64_t residency_inherited_bytes(void);

@@ -176,7 +176,8 @@ static void serve_call(struct run *run)
 static bool look_in(struct run *run)
 {
     const struct worker_report *report = &run->result.report;
-    /* Tracking a session's writes costs a fault a page. A run this long can afford a full comparison instead.
+    /*
+     * Tracking a session's writes costs a fault a page. A run this long can afford a full comparison instead.
      */
     if (run->limits.keep && report->cpu_ns > store_saved_bytes() / COMPARED_BYTES_PER_NS)
         backend->stop_tracking();

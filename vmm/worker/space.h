@@ -1,5 +1,7 @@
-/* The guest's memory, as the worker maps it: the snapshot, copy-on-write, and above it what a run was
- * granted. */
+/*
+ * The guest's memory, as the worker maps it: the snapshot, copy-on-write, and above it what a run was
+ * granted.
+ */
 #pragma once
 
 #include "vmm/abi.h"

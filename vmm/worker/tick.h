@@ -1,5 +1,7 @@
-/* A periodic signal that takes the CPU from a guest. It keeps going between runs that follow each other
- * closely. */
+/*
+ * A periodic signal that takes the CPU from a guest. It keeps going between runs that follow each other
+ * closely.
+ */
 #pragma once
 
 #include <stdbool.h>

@@ -12,6 +12,8 @@ const uint8_t *fs_image_file(const char *path, size_t *size);
 /* Names the program for /proc/self/exe. */
 void fs_set_executable(const char *path);
 
-/* Sends what this run changed in /output. It is called at the end of every run, so no change must cost
- * nothing. */
+/*
+ * Sends what this run changed in /output. It is called at the end of every run, so no change must cost
+ * nothing.
+ */
 void fs_finish_run(void);

@@ -56,7 +56,8 @@ struct node {
 
 #define MODE_PERMISSIONS 07777
 
-/* It is the volume that is read-only. Copies keep a file's mode, and the program must be able to write them.
+/*
+ * It is the volume that is read-only. Copies keep a file's mode, and the program must be able to write them.
  */
 #define MODE_READ_ONLY_FILE (S_IFREG | 0644)
 #define MODE_READ_ONLY_DIRECTORY (S_IFDIR | 0755)

@@ -1,4 +1,5 @@
-/* Finds where each HTTP/1 request in a stream ends, and rewrites it as ABI_FETCH. The host checks the rest.
+/*
+ * Finds where each HTTP/1 request in a stream ends, and rewrites it as ABI_FETCH. The host checks the rest.
  */
 #pragma once
 

@@ -7,7 +7,8 @@
 
 #define NATIVE(name) static JSValue name(JSContext *context, JSValueConst self, int argc, JSValueConst *argv)
 
-/* A module of native functions. QuickJS pads their arguments with undefined, up to each one's stated count.
+/*
+ * A module of native functions. QuickJS pads their arguments with undefined, up to each one's stated count.
  */
 struct native_module {
     const char *name;

@@ -246,7 +246,8 @@ NATIVE(native_plural)
     return string_of(context, text, count, status);
 }
 
-/* formatRelative(locale, UDateRelativeDateTimeFormatterStyle, URelativeDateTimeUnit, number, always numeric)
+/*
+ * formatRelative(locale, UDateRelativeDateTimeFormatterStyle, URelativeDateTimeUnit, number, always numeric)
  */
 NATIVE(native_format_relative)
 {

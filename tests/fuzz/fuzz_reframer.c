@@ -1,14 +1,15 @@
 /* A server's headers, a blank line and its body, on their way to the guest in small pieces. */
-#include "vmm/net/relay.h"
+#include "vmm/net/reframer.h"
 
 #include <stdlib.h>
 
-static void relay_body(struct relay *relay, struct slice body, struct buffer *out)
+static void reframer_body(struct reframer *reframer, struct slice body, struct buffer *out)
 {
-    for (bool last = false; !last && !relay->failure; last = relay_step(relay, body.size == 0, out)) {
+    for (bool last = false; !last && !reframer->failure;
+         last = reframer_step(reframer, body.size == 0, out)) {
         struct slice piece;
-        if (body.size && !relay_has_work(relay) && slice_take(&body, 1 + (body.size - 1) % 13, &piece))
-            relay_take_data(relay, piece);
+        if (body.size && !reframer_has_work(reframer) && slice_take(&body, 1 + (body.size - 1) % 13, &piece))
+            reframer_take_data(reframer, piece);
     }
 }
 
@@ -21,15 +22,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         continue;
     head.headers.size -= body.size;
 
-    struct relay relay;
+    struct reframer reframer;
     struct secrets secrets = {&secret, 1};
     struct buffer out = buffer_make(4 * MIB);
-    relay_init(&relay, &secrets, size % 2);
-    relay_take_head(&relay, &head, false, NULL);
-    relay_body(&relay, body, &out);
+    reframer_init(&reframer, &secrets, size % 2);
+    reframer_take_head(&reframer, &head, false, NULL);
+    reframer_body(&reframer, body, &out);
     if (out.size && memmem(out.data, out.size, secret.data, secret.size))
         abort();
-    relay_free(&relay);
+    reframer_free(&reframer);
     buffer_free(&out);
     return 0;
 }

@@ -4,10 +4,10 @@
 #include "vmm/net/secrets.h"
 #include "vmm/net/transfer.h"
 
-#define RELAY_BODY_MAX (128 * MIB) /* before decompression, and after */
-#define RELAY_STEP (120 * KIB)     /* so that a step and its framing fit in one frame */
+#define REFRAMER_BODY_MAX (128 * MIB) /* before decompression, and after */
+#define REFRAMER_STEP (120 * KIB)     /* so that a step and its framing fit in one frame */
 
-struct relay {
+struct reframer {
     const struct secrets *secrets;
     bool framed;   /* see ABI_FETCH_FRAMED */
     bool bodiless; /* the answer to HEAD, a 204 or a 304 */
@@ -29,16 +29,16 @@ struct relay {
     const char *detail;
 };
 
-void relay_init(struct relay *relay, const struct secrets *secrets, bool framed);
-void relay_free(struct relay *relay);
+void reframer_init(struct reframer *reframer, const struct secrets *secrets, bool framed);
+void reframer_free(struct reframer *reframer);
 
 /* `url` is NULL, or where redirects led. This and the next two may set `failure`. */
-void relay_take_head(struct relay *relay, const struct transfer_head *head, bool to_head_method,
-                     const char *url);
-void relay_take_data(struct relay *relay, struct slice piece);
+void reframer_take_head(struct reframer *reframer, const struct transfer_head *head, bool to_head_method,
+                        const char *url);
+void reframer_take_data(struct reframer *reframer, struct slice piece);
 
 /* Adds the next bytes for the guest, if there are any. True if they end the response. */
-bool relay_step(struct relay *relay, bool input_ended, struct buffer *out);
+bool reframer_step(struct reframer *reframer, bool input_ended, struct buffer *out);
 
 /* Whether another step would do something with no more input. */
-bool relay_has_work(const struct relay *relay);
+bool reframer_has_work(const struct reframer *reframer);
