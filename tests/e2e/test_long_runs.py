@@ -99,7 +99,7 @@ def test_a_client_that_does_not_read_holds_bounded_memory_and_stops_nothing(star
 
 def test_a_reader_that_is_far_behind_loses_only_tool_call_events(mayfly, tools):
     code = """
-print('a' * 8 * 10**6)
+print('\\1' * 8 * 10**6)  # 48 MB of events, which no socket holds
 for _ in range(9000):
     try: call_tool('missing')
     except ToolError: pass

@@ -166,7 +166,7 @@ int main(int argc, char **argv)
         if (order.header.type != WORKER_START || order.header.size != sizeof start)
             die("the service sent a frame out of turn");
         memcpy(&start, order.bytes + sizeof order.header, sizeof start);
-        start.spare_cpu &= !placement_is_crowded();
+        start.spare_cpu &= backend->has_relay && !placement_is_crowded();
         if (restored)
             backend->restored();
         restored = false;

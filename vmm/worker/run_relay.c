@@ -36,8 +36,7 @@ static void let_pass(struct backoff *backoff)
 
 static bool may_spin(const struct run *run)
 {
-    return run->limits.spare_cpu && backend->has_relay &&
-           run->waiting_cpu_ns < run->limits.cpu_ns / WAITING_SHARE;
+    return run->limits.spare_cpu && run->waiting_cpu_ns < run->limits.cpu_ns / WAITING_SHARE;
 }
 
 static uint64_t patience_ns(const struct run *run)
@@ -145,8 +144,6 @@ static bool needs_room(const struct run *run)
 
 enum guest_exit run_relay_enter(struct run *run)
 {
-    if (!backend->has_relay)
-        return backend->enter();
     placement_keep_off(needs_room(run) ? run->limits.service_cpu : NO_CPU);
     if (!run->limits.spare_cpu)
         return backend->enter();
