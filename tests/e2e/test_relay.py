@@ -1,5 +1,9 @@
 """With a CPU free, quick replies reach the guest without an exit. They must be the same replies."""
 
+import os
+
+from harness import wait_until
+
 TOOL = {"name": "pick", "parameters": {"type": "object", "properties": {"n": {"const": -1}}}}
 
 # The service refuses each call itself, at once, and quotes the value.
@@ -33,3 +37,16 @@ def test_a_run_pauses_after_quick_replies(mayfly):
     [call] = paused["pending"]
     resumed = mayfly.resume(paused, {"call_id": call["call_id"], "result": 7})
     assert resumed["result"]["value"] == [True, 7, True]
+
+
+def test_a_run_that_turns_from_calls_to_computing_may_use_every_cpu(start_mayfly):
+    service = start_mayfly("--max-vms", 1, "--lazy-snapshots")
+    code = f"{PRELUDE}\nprint(all(map(refused, range(100, 300))))\nwhile True: pass"
+    with service.events({"code": code, "tools": [TOOL]}) as events:
+        assert next(data for name, data in events if name == "stdout")["text"].startswith("True")
+        wait_until(
+            lambda: all(
+                os.sched_getaffinity(pid) == os.sched_getaffinity(0) for pid in service.worker_pids()
+            ),
+            5,
+        )

@@ -68,6 +68,7 @@ void run_relay_learn(struct run *run, bool replied)
         run->replies = run->replies == REPLIES_QUICK ? REPLIES_IN_DOUBT : REPLIES_SLOW;
     } else if (replied) {
         run->replies = REPLIES_QUICK;
+        run->quick_reply_at_ns = clock_now_ns();
         let_pass(&run->waits);
     }
 }
@@ -93,6 +94,7 @@ static enum relay_next answer(struct run *run)
     if (!run_deliver(run))
         return channel_stopped() || channel_peek(&frame) ? RELAY_RESTS : RELAY_AWAITS_INPUT;
     run->relay_awaits_reply = false;
+    run->quick_reply_at_ns = clock_now_ns();
     succeed(&run->waits);
     mailbox->input_waiting = channel_peek(&frame);
     run->waiting_cpu_ns += backend->cpu_ns() - run->cpu_ns_when_asked;
@@ -139,7 +141,8 @@ static void note_doorbell(struct run *run, uint64_t call)
 static bool needs_room(const struct run *run)
 {
     bool ends_soon = run->result.report.cpu_ns < SMALL_RUN_CPU_NS && !endings.to_pass;
-    return run->limits.spare_cpu && (run->replies == REPLIES_QUICK || (run->limits.in_series && ends_soon));
+    bool converses = clock_now_ns() - run->quick_reply_at_ns < ABI_TICK_NS;
+    return run->limits.spare_cpu && (converses || (run->limits.in_series && ends_soon));
 }
 
 enum guest_exit run_relay_enter(struct run *run)

@@ -20,6 +20,7 @@ struct run {
     uint64_t paused_ns;
 
     uint64_t asked_at_ns; /* when the guest last sent anything */
+    uint64_t quick_reply_at_ns;
     enum {
         REPLIES_IN_DOUBT,
         REPLIES_QUICK,
