@@ -12,8 +12,8 @@ from harness.timing import take_turn
 ORDER = 15
 SECONDS = 3
 CAUSE = (
-    "With no core to spare, each run pays in full for its entry, its exit and its rewind, and workers that "
-    "take turns find the caches cold. The service and the load generator take about a quarter of the cores."
+    "With no core to spare, each run pays in full for its entry, its exit and its rewind. The service and the "
+    "load generator take about a fifth of the cores."
 )
 WRK_SCRIPT = """
 wrk.method = "POST"
