@@ -7,10 +7,10 @@ from harness.timing import take_turn
 
 ORDER = 10
 CAUSE = (
-    "Back to back, the time is one turn of the worker. About half is entering and leaving the VM, a quarter the "
-    "guest's work, and the rest the rewind and system calls. HTTP overlaps with it, on the other core."
+    "Back to back, the time is one turn of the worker. About half is entering and leaving the VM, a "
+    "quarter the guest's work, and the rest the rewind and system calls. HTTP overlaps, on the other core."
 )
-AFTER_A_PAUSE = "After a pause nothing is polling, so both sides also pay for waking idle cores."
+AFTER_A_PAUSE = "After a pause nothing is polling, so both sides also pay for idle cores and cold caches."
 PAUSE_SECONDS = 0.005
 PROGRAM = ("print(1+1)", "2\n")
 
@@ -25,7 +25,9 @@ def after_pauses(*jobs):
 
 
 def rows(bench):
-    jobs = bench.serve().connect().job(*PROGRAM), bench.fork_server().job(*PROGRAM)
+    service = bench.serve()
+    service.settle()
+    jobs = service.connect().job(*PROGRAM), bench.fork_server().job(*PROGRAM)
     ours, fork = measure(*jobs, seconds=1.5)
     name = "`print(1+1)`, median"
     yield Row(name, ours.median, "warm fork server", fork.median, ratio_at_most(1 / 6), note=CAUSE)

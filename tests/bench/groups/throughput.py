@@ -12,8 +12,8 @@ from harness.timing import take_turn
 ORDER = 15
 SECONDS = 3
 CAUSE = (
-    "With no core to spare, each run pays in full for its entry, its exit and its rewind. The service and the "
-    "load generator take about a fifth of the cores."
+    "With no core to spare, each run pays in full for its entry, its exit and its rewind. The service and "
+    "the load generator take about a fifth of the cores."
 )
 WRK_SCRIPT = """
 wrk.method = "POST"
@@ -29,6 +29,7 @@ def count_ok(http):
 def service_rate(bench):
     service, script = bench.serve(), bench.directory() / "post.lua"
     script.write_text(WRK_SCRIPT)
+    service.settle()
     http = service.connect()
 
     def load(seconds):

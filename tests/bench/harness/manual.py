@@ -18,6 +18,7 @@ README = ROOT / "README.md"
 HEADLINES = (
     ("`print(1+1)`, median |", "| warm fork server"),
     ("`print(1+1)`, median |", "| CPython subprocess"),
+    ("`print(1+1)`, median, after a pause", ""),
     ("Clean executions", ""),
     ("A blocking tool call", ""),
     ("Small pandas group-by", ""),
