@@ -48,6 +48,10 @@ def test_the_readmes_figures_are_the_benchmarks():
     assert headline and [row for row in headline if row not in measured] == []
 
 
+def test_every_group_of_the_published_benchmark_finished():
+    assert "- FAILED" not in (ROOT / "docs/performance.md").read_text()
+
+
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"](docs/{page.name}) |" not in README] == []
 
