@@ -46,8 +46,8 @@ struct vm_events {
 struct vm_request {
     int snapshot;           /* from image_pick_snapshot; unused if `state` has been advanced before */
     struct vm_state *state; /* NULL for a one-shot run. One run at a time may use a state. */
-    const void
-        *tenant; /* A worker may hold the code of several runs at once, but only if this is the same. */
+    /* A worker may hold the code of several runs at once, but only if this is the same. */
+    const void *tenant;
     uint64_t cpu_ms;
     uint64_t memory_mb;
 };

@@ -1,6 +1,6 @@
 /*
  * The steps that every run takes. _mayfly/runner.py has those that only some need. In Python these would
- * double a small run's time in the guest, and the pages that its rewind must copy.
+ * add a third to a small run's time in the guest, and nearly double the pages that its rewind must copy.
  */
 #include "guest/runtime/channel.h"
 #include "guest/runtime/python/source.h"
@@ -12,7 +12,7 @@ static PyObject *probes, *first_readings, *telltale_words;
 
 /* Returns the descriptor of the runtime's channel, or -1 with an exception. */
 EXPORTED int runs_open(void);
-/* Takes note of what the runner's probes read now. Returns 0, or -1 with an exception. */
+/* Makes this the runner that later runs call. Returns 0, or -1 with an exception. */
 EXPORTED int runs_adopt(PyObject *new_runner);
 /* From the payload of ABI_RUN to that of ABI_RESULT. A session's runs are numbered from 1. */
 EXPORTED PyObject *runs_run(char *payload, size_t size, size_t code_size, unsigned number);

@@ -1,4 +1,4 @@
-/* Random.seed takes three serial passes over the state, which is a fifth of a small run. This takes one. */
+/* Random.seed makes three serial passes over the state, which a small run would feel. This makes one. */
 #include "guest/runtime/python/twisters.h"
 
 #include <sys/random.h>
