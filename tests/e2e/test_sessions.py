@@ -1,5 +1,6 @@
 """State that lasts, rolls back and forks."""
 
+import contextlib
 import os
 import re
 import signal
@@ -317,16 +318,21 @@ def test_more_sessions_than_workers(start_mayfly):
     assert [session.value("x") for session in sessions] == [[n, n + 10, n + 20] for n in range(6)]
 
 
+def kill_workers(service):
+    workers = service.worker_pids()
+    for pid in workers:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: not set(workers) & set(service.worker_pids()))
+
+
 @pytest.mark.kvm
 def test_a_session_whose_worker_is_killed_is_whole_or_gone(start_mayfly):
     mayfly = start_mayfly()
     session = Session(mayfly)
     session.value("x = 1")
     assert session.fork().value("x") == 1
-    workers = mayfly.worker_pids()
-    for pid in workers:
-        os.kill(pid, signal.SIGKILL)
-    wait_until(lambda: not set(workers) & set(mayfly.worker_pids()))
+    kill_workers(mayfly)
     assert session.value("x") == 1
 
 
@@ -336,9 +342,7 @@ def test_a_session_that_is_lost_while_it_is_saved_gives_up_its_place(start_mayfl
     for _ in range(10):  # The kill has to come before the save ends.
         session = Session(mayfly)
         session.value("x = b'x' * 400_000_000")
-        for pid in mayfly.worker_pids():
-            os.kill(pid, signal.SIGKILL)
-        mayfly.execute("pass", session_id=session.id)
+        kill_workers(mayfly)
         if mayfly.get(session.url).status_code == 410:
             assert Session(mayfly).value("1") == 1
             return
