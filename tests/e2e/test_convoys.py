@@ -5,12 +5,15 @@ import json
 import os
 import random
 import signal
+import time
 from collections import Counter
 
 import pytest
 from harness import wait_until
 from harness.guest import PRELUDE
 from harness.wire import metric
+from test_jail import status_of
+from test_rewind import assert_worker_lacks
 
 pytestmark = pytest.mark.kvm
 
@@ -116,6 +119,38 @@ def test_a_guest_finds_no_other_runs_code_in_its_mailbox(service):
         assert {answer_on(connection)["stdout"] for connection in send_burst(service, bodies)} == {"1\n"}
 
     repeat_until_runs_have_followed(service, burst)
+
+
+def test_a_worker_keeps_nothing_of_what_was_sent_ahead(service):
+    marker = os.urandom(16).hex()
+
+    def burst():
+        # Those behind a run that sleeps are dropped unrun.
+        codes = [
+            f"{'pass' if n % 10 else 'import time; time.sleep(0.001)'}  # {marker}" for n in range(BURST)
+        ]
+        answers = map(answer_on, send_burst(service, [{"code": code} for code in codes]))
+        assert {each["status"] for each in answers} == {"ok"}
+
+    repeat_until_runs_have_followed(service, burst)
+    workers = service.worker_pids()
+    wait_until(lambda: all(status_of(pid)["State"].startswith("S") for pid in workers))
+    for pid in workers:
+        assert_worker_lacks(pid, marker)
+
+
+def test_each_run_gets_fresh_entropy_and_the_right_time(service):
+    code = "import os, random, time; print(random.random(), os.urandom(8).hex(), time.time())"
+    drawn = []
+
+    def burst():
+        before = time.time()
+        lines = [answer_on(each)["stdout"].split() for each in send_burst(service, [{"code": code}] * BURST)]
+        assert all(before - 0.05 < float(now) < time.time() + 0.05 for _, _, now in lines)
+        drawn.extend(word for line in lines for word in line[:2])
+
+    repeat_until_runs_have_followed(service, burst)
+    assert len(set(drawn)) == len(drawn)
 
 
 def test_callers_who_leave_harm_no_other_run(service):

@@ -98,17 +98,21 @@ thread.join()
     assert [single.output(code) for _ in range(3)] == ["0\n"] * 3
 
 
-def test_the_workers_own_memory_holds_no_marker(single):
-    marker = "".join(halves())
-    worker = only_worker(single)
-    single.output(f"print({marker!r} * 20000) #{marker * 20000}")
-    single.output("pass")
+def assert_worker_lacks(worker, marker):
     with open(f"/proc/{worker}/mem", "rb", 0) as memory:
         for line in Path(f"/proc/{worker}/maps").read_text().splitlines():
             found = re.match(r"(\w+)-(\w+) rw.p ", line)
             if found and int(found[2], 16) - int(found[1], 16) < 16 << 20:
                 memory.seek(int(found[1], 16))
                 assert marker.encode() not in memory.read(int(found[2], 16) - int(found[1], 16)), line
+
+
+def test_the_workers_own_memory_holds_no_marker(single):
+    marker = "".join(halves())
+    worker = only_worker(single)
+    single.output(f"print({marker!r} * 20000) #{marker * 20000}")
+    single.output("pass")
+    assert_worker_lacks(worker, marker)
 
 
 # Each has the CPU feature that it needs, code that sets it from RDI, code that reads it, and a value.

@@ -19,12 +19,12 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
 
 
-def constant(path, name):
-    """The value of a macro or an enumerator, with times in milliseconds."""
+def constant(path, name, units=UNITS):
+    """The value of a macro or an enumerator, by default with times in milliseconds."""
     expression = re.search(
         rf"(?:#define {name} |{name} = )([\w *()]+?)\s*(?:,|/\*|$)", (ROOT / path).read_text(), re.M
     )
-    return eval(expression[1], dict(UNITS))
+    return eval(expression[1], dict(units))
 
 
 def figures(page, row):
